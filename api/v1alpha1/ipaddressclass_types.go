@@ -1,0 +1,107 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// ReclaimPolicy says what becomes of an address when its claim is deleted.
+// +kubebuilder:validation:Enum=Retain;Delete
+type ReclaimPolicy string
+
+// The reclaim policies.
+const (
+	ReclaimRetain ReclaimPolicy = "Retain"
+	ReclaimDelete ReclaimPolicy = "Delete"
+)
+
+// IPAddressClassSpec configures a class.
+type IPAddressClassSpec struct {
+	// provisioner names the driver that serves claims of this class, such as
+	// example.com/static. The core copies it to each claim's annotation
+	// local.sdn.cozystack.io/provisioner. A class of hand-made addresses may name
+	// a driver that does not exist. Written by an admin; immutable.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",messageExpression="'is immutable: keep ' + oldSelf + ', and create another class for another driver'"
+	// +required
+	Provisioner string `json:"provisioner"`
+
+	// reclaimPolicy is what the driver copies to each address that it creates:
+	// Retain (the default) or Delete. A change does not reach existing addresses,
+	// and hand-made addresses do not inherit it. Written by an admin.
+	// +kubebuilder:default=Retain
+	// +optional
+	ReclaimPolicy ReclaimPolicy `json:"reclaimPolicy,omitempty"`
+
+	// releaseDelay is how long an address of this class stays Released before the
+	// core makes it Available again, as a Go duration: 30m, 168h, or 0s for at
+	// once. Without it, addresses stay Released until an admin acts. A change
+	// applies to addresses that are Released already. Written by an admin.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[+]?(0|([0-9.]+(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('0s')",message="must be a duration from 0s to 2562047h in units of h, m or s, such as 30m, or 168h for seven days"
+	// +optional
+	ReleaseDelay string `json:"releaseDelay,omitempty"`
+
+	// parameters configures the driver, which defines its shape. It is stored as
+	// given and the core never reads it. Written by an admin.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +kubebuilder:validation:Type=object
+	// +optional
+	Parameters *runtime.RawExtension `json:"parameters,omitempty"`
+}
+
+// IPAddressClassStatus is the driver's report on a class.
+type IPAddressClassStatus struct {
+	// loadBalancerClass is the spec.loadBalancerClass that a Service needs in
+	// order to use addresses of this class, if any. Written by the driver.
+	// +optional
+	LoadBalancerClass string `json:"loadBalancerClass,omitempty"`
+
+	// conditions holds Accepted, which says whether the driver can work with the
+	// parameters. Written by the driver.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// IPAddressClass is a pool of addresses and the driver behind it, as a
+// StorageClass is for volumes. Admins create classes.
+//
+// Claims that name no class use the one annotated
+// ipaddressclass.local.sdn.cozystack.io/is-default-class: "true". LoadBalancer
+// Services that name no claim get one from the class annotated
+// ipaddressclass.local.sdn.cozystack.io/is-auto-claim-class: "true". A deleted
+// class stays until its last address is gone.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,shortName=ipclass,categories=ipam
+// +kubebuilder:printcolumn:name="Provisioner",type=string,JSONPath=`.spec.provisioner`
+// +kubebuilder:printcolumn:name="Reclaim",type=string,JSONPath=`.spec.reclaimPolicy`
+// +kubebuilder:printcolumn:name="Release-Delay",type=string,JSONPath=`.spec.releaseDelay`
+// +kubebuilder:printcolumn:name="Default",type=string,JSONPath=`.metadata.annotations.ipaddressclass\.local\.sdn\.cozystack\.io/is-default-class`
+// +kubebuilder:printcolumn:name="Auto-Claim",type=string,JSONPath=`.metadata.annotations.ipaddressclass\.local\.sdn\.cozystack\.io/is-auto-claim-class`
+// +kubebuilder:printcolumn:name="Accepted",type=string,JSONPath=`.status.conditions[?(@.type=="Accepted")].status`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type IPAddressClass struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec configures the class. Written by an admin.
+	// +required
+	Spec IPAddressClassSpec `json:"spec"`
+
+	// status reports on the class. Written by the driver, never by the core.
+	// +optional
+	Status IPAddressClassStatus `json:"status,omitzero"`
+}
+
+// IPAddressClassList is a list of classes.
+// +kubebuilder:object:root=true
+type IPAddressClassList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []IPAddressClass `json:"items"`
+}

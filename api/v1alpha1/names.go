@@ -1,0 +1,92 @@
+package v1alpha1
+
+// Annotations.
+const (
+	// DefaultClassAnnotation, set to "true" on a class, makes it serve claims that name no class.
+	DefaultClassAnnotation = "ipaddressclass.local.sdn.cozystack.io/is-default-class"
+	// AutoClaimClassAnnotation, set to "true" on a class, makes it serve Services that name no claim.
+	AutoClaimClassAnnotation = "ipaddressclass.local.sdn.cozystack.io/is-auto-claim-class"
+	// HeldAnnotation, set to "true" on an address, exempts it from the release delay.
+	HeldAnnotation = "ipaddress.local.sdn.cozystack.io/held"
+	// ProvisionerAnnotation is the core's stamp on a claim. It names the driver that serves the claim.
+	ProvisionerAnnotation = "local.sdn.cozystack.io/provisioner"
+	// ServiceClaimAnnotation names the claim, in the Service's namespace, whose IP the Service uses.
+	ServiceClaimAnnotation = "local.sdn.cozystack.io/ip-address-claim"
+	// ServiceClassAnnotation names the class of a Service's auto-claim.
+	ServiceClassAnnotation = "local.sdn.cozystack.io/ip-address-class"
+	// ServiceAutoClaimAnnotation, set to "false" on a Service, opts it out of auto-claim.
+	ServiceAutoClaimAnnotation = "local.sdn.cozystack.io/auto-claim"
+)
+
+// The core's finalizers.
+const (
+	ClaimFinalizer   = "local.sdn.cozystack.io/claim-protection"
+	AddressFinalizer = "local.sdn.cozystack.io/address-protection"
+	ClassFinalizer   = "local.sdn.cozystack.io/class-protection"
+)
+
+// Field selectors for addresses.
+const (
+	AddressClassField          = "spec.className"
+	AddressClaimNamespaceField = "spec.claimRef.namespace"
+	AddressClaimNameField      = "spec.claimRef.name"
+	AddressPhaseField          = "status.phase"
+)
+
+// Condition types.
+const (
+	// ConditionBound is on claims and addresses. On an address its reason is a phase.
+	ConditionBound = "Bound"
+	// ConditionClassResolved is on claims.
+	ConditionClassResolved = "ClassResolved"
+	// ConditionAccepted is on classes, and is the driver's.
+	ConditionAccepted = "Accepted"
+)
+
+// Reasons of a claim's conditions. ClassNotFound, NoDefaultClass,
+// MultipleDefaultClasses and AddressLost are also reasons of events.
+const (
+	ReasonResolved               = "Resolved"
+	ReasonClassNotFound          = "ClassNotFound"
+	ReasonNoDefaultClass         = "NoDefaultClass"
+	ReasonMultipleDefaultClasses = "MultipleDefaultClasses"
+	ReasonBound                  = "Bound"
+	ReasonWaitingForProvisioning = "WaitingForProvisioning"
+	ReasonAddressLost            = "AddressLost"
+)
+
+// Reasons of events on claims. PreBindingRefused is also recorded on the address.
+const (
+	ReasonPreBindingRefused = "PreBindingRefused"
+	ReasonAddressUnusable   = "AddressUnusable"
+	ReasonBindFailed        = "BindFailed"
+	ReasonAddressReleased   = "AddressReleased"
+	ReasonAddressDeleted    = "AddressDeleted"
+)
+
+// Reasons of events on addresses.
+const (
+	ReasonInvalidAddress          = "InvalidAddress"
+	ReasonDuplicateAddress        = "DuplicateAddress"
+	ReasonStillAssociated         = "StillAssociated"
+	ReasonBoundWhileAssociated    = "BoundWhileAssociated"
+	ReasonDeletionBlocked         = "DeletionBlocked"
+	ReasonReclaimed               = "Reclaimed"
+	ReasonReclaimPolicyOverridden = "ReclaimPolicyOverridden"
+	ReasonReleaseDelayElapsed     = "ReleaseDelayElapsed"
+)
+
+// Reasons of events on classes.
+const (
+	ReasonClassInUse   = "ClassInUse"
+	ReasonInvalidClass = "InvalidClass"
+)
+
+// Reasons of events on Services.
+const (
+	ReasonAutoClaimed              = "AutoClaimed"
+	ReasonAutoClaimNameTaken       = "AutoClaimNameTaken"
+	ReasonAutoClaimRefused         = "AutoClaimRefused"
+	ReasonMultipleAutoClaimClasses = "MultipleAutoClaimClasses"
+	ReasonClaimNotFound            = "ClaimNotFound"
+)

@@ -1,0 +1,200 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: ipaddressclasses.local.sdn.cozystack.io
+spec:
+  group: local.sdn.cozystack.io
+  names:
+    categories:
+    - ipam
+    kind: IPAddressClass
+    listKind: IPAddressClassList
+    plural: ipaddressclasses
+    shortNames:
+    - ipclass
+    singular: ipaddressclass
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.provisioner
+      name: Provisioner
+      type: string
+    - jsonPath: .spec.reclaimPolicy
+      name: Reclaim
+      type: string
+    - jsonPath: .spec.releaseDelay
+      name: Release-Delay
+      type: string
+    - jsonPath: .metadata.annotations.ipaddressclass\.local\.sdn\.cozystack\.io/is-default-class
+      name: Default
+      type: string
+    - jsonPath: .metadata.annotations.ipaddressclass\.local\.sdn\.cozystack\.io/is-auto-claim-class
+      name: Auto-Claim
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          IPAddressClass is a pool of addresses and the driver behind it, as a
+          StorageClass is for volumes. Admins create classes.
+
+          Claims that name no class use the one annotated
+          ipaddressclass.local.sdn.cozystack.io/is-default-class: "true". LoadBalancer
+          Services that name no claim get one from the class annotated
+          ipaddressclass.local.sdn.cozystack.io/is-auto-claim-class: "true". A deleted
+          class stays until its last address is gone.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec configures the class. Written by an admin.
+            properties:
+              parameters:
+                description: |-
+                  parameters configures the driver, which defines its shape. It is stored as
+                  given and the core never reads it. Written by an admin.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              provisioner:
+                description: |-
+                  provisioner names the driver that serves claims of this class, such as
+                  example.com/static. The core copies it to each claim's annotation
+                  local.sdn.cozystack.io/provisioner. A class of hand-made addresses may name
+                  a driver that does not exist. Written by an admin; immutable.
+                maxLength: 253
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - messageExpression: '''is immutable: keep '' + oldSelf + '', and
+                    create another class for another driver'''
+                  rule: self == oldSelf
+              reclaimPolicy:
+                default: Retain
+                description: |-
+                  reclaimPolicy is what the driver copies to each address that it creates:
+                  Retain (the default) or Delete. A change does not reach existing addresses,
+                  and hand-made addresses do not inherit it. Written by an admin.
+                enum:
+                - Retain
+                - Delete
+                type: string
+              releaseDelay:
+                description: |-
+                  releaseDelay is how long an address of this class stays Released before the
+                  core makes it Available again, as a Go duration: 30m, 168h, or 0s for at
+                  once. Without it, addresses stay Released until an admin acts. A change
+                  applies to addresses that are Released already. Written by an admin.
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 0s to 2562047h in units of h, m
+                    or s, such as 30m, or 168h for seven days
+                  rule: self.matches('^[+]?(0|([0-9.]+(ns|us|µs|μs|ms|s|m|h))+)$')
+                    && duration(self) >= duration('0s')
+            required:
+            - provisioner
+            type: object
+          status:
+            description: status reports on the class. Written by the driver, never
+              by the core.
+            properties:
+              conditions:
+                description: |-
+                  conditions holds Accepted, which says whether the driver can work with the
+                  parameters. Written by the driver.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              loadBalancerClass:
+                description: |-
+                  loadBalancerClass is the spec.loadBalancerClass that a Service needs in
+                  order to use addresses of this class, if any. Written by the driver.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,20 @@
+#!/bin/sh
+# Regenerates every generated file, and fails if that changed any.
+set -eu
+cd "$(dirname "$0")/.."
+generated="api config"
+before=$(mktemp -d)
+trap 'rm -rf "$before"' EXIT
+# shellcheck disable=SC2086 # The list is meant to be split.
+cp -R $generated "$before"
+
+make --no-print-directory generate manifests
+for folder in $generated; do
+	diff -ru "$before/$folder" "$folder" || {
+		echo "verify: generated files were stale, and are up to date now: commit them" >&2
+		exit 1
+	}
+done
+go mod tidy -diff
+bin/tools/kustomize build config/default >/dev/null
+bin/tools/kustomize build config/samples >/dev/null
