@@ -1,0 +1,80 @@
+package binding
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+)
+
+// refusedPrefix opens the Bound message of a refused address.
+const refusedPrefix = "Refused by claim "
+
+// SetAddressPhase sets one of the core's phases and the Bound condition. It
+// leaves an address in Conflict or Lost as it is.
+func SetAddressPhase(address *v1alpha1.IPAddress, phase v1alpha1.AddressPhase, message string, now time.Time) {
+	if inDriverPhase(address) {
+		return
+	}
+	next := condition(address, v1alpha1.ConditionBound, phase == v1alpha1.AddressBound, string(phase), message, now)
+	current := meta.FindStatusCondition(address.Status.Conditions, v1alpha1.ConditionBound)
+	if current == nil {
+		address.Status.Conditions = append(address.Status.Conditions, next)
+	} else {
+		// meta.SetStatusCondition would keep the time from Available to Released,
+		// since both are False, and the release delay would be skipped.
+		if address.Status.Phase == phase && current.Reason == next.Reason {
+			next.LastTransitionTime = current.LastTransitionTime
+		}
+		*current = next
+	}
+	address.Status.Phase = phase
+}
+
+// SetBound marks an address that has a claimRef as Bound.
+func SetBound(address *v1alpha1.IPAddress, now time.Time) {
+	SetAddressPhase(address, v1alpha1.AddressBound, boundMessage(address), now)
+}
+
+// SetReleased marks an address that has a claimRef as Released.
+func SetReleased(address *v1alpha1.IPAddress, now time.Time) {
+	SetAddressPhase(address, v1alpha1.AddressReleased, releasedMessage(address), now)
+}
+
+func boundMessage(address *v1alpha1.IPAddress) string {
+	return fmt.Sprintf("Held by claim %s.", claimName(address))
+}
+
+func releasedMessage(address *v1alpha1.IPAddress) string {
+	if !hasUID(address) {
+		return fmt.Sprintf("Pre-bound to claim %s, which does not exist. It binds when that claim is created.", claimName(address))
+	}
+	return fmt.Sprintf("Claim %s was deleted. The IP stays reserved until spec.claimRef is cleared.", claimName(address))
+}
+
+func claimName(address *v1alpha1.IPAddress) string {
+	key, _ := ClaimKey(address)
+	return key.String()
+}
+
+func markedRefused(address *v1alpha1.IPAddress) bool {
+	return strings.HasPrefix(messageOf(address.Status.Conditions, v1alpha1.ConditionBound), refusedPrefix)
+}
+
+// releasedAt returns when the release clock started, if it has.
+func releasedAt(address *v1alpha1.IPAddress) (time.Time, bool) {
+	bound := meta.FindStatusCondition(address.Status.Conditions, v1alpha1.ConditionBound)
+	if address.Status.Phase != v1alpha1.AddressReleased || bound == nil || bound.Reason != string(v1alpha1.AddressReleased) {
+		return time.Time{}, false
+	}
+	return bound.LastTransitionTime.Time, true
+}
+
+// after returns the first moment at which a delay has surely passed since a
+// stored time, which has lost its fraction of a second.
+func after(stored time.Time, delay time.Duration) time.Time {
+	return stored.Add(time.Second).Add(delay)
+}

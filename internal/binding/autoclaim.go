@@ -1,0 +1,163 @@
+package binding
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+)
+
+// SourceKeys are the annotations by which a Service chooses its own pool, IP or
+// sharing with some load balancer. Auto-claim leaves such a Service alone.
+type SourceKeys []string
+
+// KnownSourceKeys returns the keys of the load balancers that we know, and the extra ones.
+func KnownSourceKeys(extra ...string) SourceKeys {
+	return append(SourceKeys{
+		"metallb.io/loadBalancerIPs", "metallb.io/address-pool", "metallb.io/allow-shared-ip",
+		"metallb.universe.tf/loadBalancerIPs", "metallb.universe.tf/address-pool", "metallb.universe.tf/allow-shared-ip",
+		"lbipam.cilium.io/ips", "lbipam.cilium.io/sharing-key", "io.cilium/lb-ipam-ips", "io.cilium/lb-ipam-sharing-key",
+		"kube-vip.io/loadbalancerIPs",
+		"projectcalico.org/loadBalancerIPs", "projectcalico.org/ipv4pools", "projectcalico.org/ipv6pools",
+		"purelb.io/addresses", "purelb.io/service-group", "purelb.io/allow-shared-ip",
+	}, extra...)
+}
+
+// Qualifies reports whether a Service should get a claim of its own.
+func (keys SourceKeys) Qualifies(service *corev1.Service) bool {
+	has := func(key string) bool { return metav1.HasAnnotation(service.ObjectMeta, key) }
+	return service.DeletionTimestamp == nil && service.Spec.Type == corev1.ServiceTypeLoadBalancer &&
+		!has(v1alpha1.ServiceClaimAnnotation) && !optedOut(service) &&
+		service.Spec.LoadBalancerClass == nil && service.Spec.LoadBalancerIP == "" &&
+		!slices.ContainsFunc(keys, has) && len(service.Status.LoadBalancer.Ingress) == 0
+}
+
+// Essentials returns the part of a Service that these rules read. A cache of
+// every Service in the cluster should keep no more.
+func (keys SourceKeys) Essentials(service *corev1.Service) *corev1.Service {
+	kept := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: service.Namespace, Name: service.Name, UID: service.UID,
+			ResourceVersion: service.ResourceVersion, DeletionTimestamp: service.DeletionTimestamp,
+		},
+		Spec: corev1.ServiceSpec{
+			Type: service.Spec.Type, IPFamilies: service.Spec.IPFamilies, IPFamilyPolicy: service.Spec.IPFamilyPolicy,
+			LoadBalancerClass: service.Spec.LoadBalancerClass, LoadBalancerIP: service.Spec.LoadBalancerIP,
+		},
+		Status: corev1.ServiceStatus{LoadBalancer: service.Status.LoadBalancer},
+	}
+	for key, value := range service.Annotations {
+		switch {
+		case key == v1alpha1.ServiceClaimAnnotation, key == v1alpha1.ServiceClassAnnotation, key == v1alpha1.ServiceAutoClaimAnnotation:
+			metav1.SetMetaDataAnnotation(&kept.ObjectMeta, key, value)
+		case slices.Contains(keys, key):
+			metav1.SetMetaDataAnnotation(&kept.ObjectMeta, key, "")
+		}
+	}
+	return kept
+}
+
+func optedOut(service *corev1.Service) bool {
+	return saysFalse(service.Annotations[v1alpha1.ServiceAutoClaimAnnotation])
+}
+
+// ClaimNameOf returns the claim that matters to a Service: the one that it
+// names, or else the one that auto-claim would create.
+func ClaimNameOf(service *corev1.Service) string {
+	if name, set := service.Annotations[v1alpha1.ServiceClaimAnnotation]; set {
+		return name
+	}
+	return service.Name
+}
+
+// ServiceFacts is all that the rules need to know about one Service.
+type ServiceFacts struct {
+	Service *corev1.Service
+	// Claim is the one of the name that ClaimNameOf gives, if it exists.
+	Claim   *v1alpha1.IPAddressClaim
+	Classes Classes
+	Keys    SourceKeys
+}
+
+// ServiceStep is what to do for a Service. The zero value is nothing.
+type ServiceStep struct {
+	// Create is the claim to create before annotating, if any.
+	Create   *v1alpha1.IPAddressClaim
+	Annotate bool
+	Warning  Event
+}
+
+// AutoClaim decides what to do for a Service.
+func AutoClaim(f ServiceFacts) ServiceStep {
+	service, claim := f.Service, f.Claim
+	name, annotated := service.Annotations[v1alpha1.ServiceClaimAnnotation]
+	switch {
+	case service.DeletionTimestamp != nil || annotated && claim != nil:
+		return ServiceStep{}
+	case annotated:
+		return ServiceStep{Warning: Warning(v1alpha1.ReasonClaimNotFound, fmt.Sprintf(
+			"Annotation %s names claim %s, which does not exist in this namespace: create it, or remove the annotation.",
+			v1alpha1.ServiceClaimAnnotation, quote(name)))}
+	case claim != nil && metav1.IsControlledBy(claim, service):
+		return ServiceStep{Annotate: claim.DeletionTimestamp == nil && !optedOut(service) && showsOnly(service, claim)}
+	case !f.Keys.Qualifies(service):
+		return ServiceStep{}
+	}
+
+	classes := []string{strings.TrimSpace(service.Annotations[v1alpha1.ServiceClassAnnotation])}
+	if classes[0] == "" {
+		classes = f.Classes.marked(v1alpha1.AutoClaimClassAnnotation)
+	}
+	switch {
+	case len(classes) == 0:
+		return ServiceStep{}
+	case len(classes) > 1:
+		return ServiceStep{Warning: Warning(v1alpha1.ReasonMultipleAutoClaimClasses, fmt.Sprintf(
+			"Several classes are marked for auto-claim (%s): name one in annotation %s, or have an admin unmark all but one.",
+			nameSome(classes), v1alpha1.ServiceClassAnnotation))}
+	case claim != nil:
+		return ServiceStep{Warning: Warning(v1alpha1.ReasonAutoClaimNameTaken, fmt.Sprintf(
+			"Claim %s exists and does not belong to this Service: to use it, name it in annotation %s.",
+			claim.Name, v1alpha1.ServiceClaimAnnotation))}
+	}
+	return ServiceStep{Create: claimFor(service, classes[0]), Annotate: true}
+}
+
+// showsOnly reports whether the Service's ingress is empty or is the claim's addresses.
+func showsOnly(service *corev1.Service, claim *v1alpha1.IPAddressClaim) bool {
+	shown, held := sets.New[netip.Addr](), sets.New[netip.Addr]()
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		ip, _ := v1alpha1.ParseIP(ingress.IP)
+		shown.Insert(ip)
+	}
+	for _, entry := range claim.Status.Addresses {
+		if ip, err := v1alpha1.ParseIP(entry.Address); err == nil {
+			held.Insert(ip)
+		}
+	}
+	return shown.Len() == 0 || shown.Equal(held)
+}
+
+func claimFor(service *corev1.Service, class string) *v1alpha1.IPAddressClaim {
+	family := v1alpha1.FamilyIPv4
+	switch policy := service.Spec.IPFamilyPolicy; {
+	case policy != nil && *policy == corev1.IPFamilyPolicyRequireDualStack:
+		family = v1alpha1.FamilyDual
+	case len(service.Spec.IPFamilies) > 0 && service.Spec.IPFamilies[0] == corev1.IPv6Protocol:
+		family = v1alpha1.FamilyIPv6
+	}
+	return &v1alpha1.IPAddressClaim{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: service.Namespace, Name: service.Name,
+			Finalizers:      []string{v1alpha1.ClaimFinalizer},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(service, corev1.SchemeGroupVersion.WithKind("Service"))},
+		},
+		Spec: v1alpha1.IPAddressClaimSpec{ClassName: class, Family: family},
+	}
+}
