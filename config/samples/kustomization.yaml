@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- class.yaml
+- addresses.yaml
+- claim.yaml
+- claim_dual.yaml
+- service_auto_claim.yaml

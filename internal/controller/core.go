@@ -1,0 +1,44 @@
+// Package controller runs the four reconcilers: claim, address, class and
+// Service. They gather facts, ask package binding what to do, and write.
+package controller
+
+import (
+	"k8s.io/utils/keymutex"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/ledger"
+)
+
+// lockStripes is large enough that unrelated workers seldom share a lock.
+const lockStripes = 4096
+
+// core is what the reconcilers of our own kinds share.
+type core struct {
+	ledger    *ledger.Ledger
+	addresses store[*v1alpha1.IPAddress]
+	claims    store[*v1alpha1.IPAddressClaim]
+	classes   store[*v1alpha1.IPAddressClass]
+	live      client.Reader
+
+	// claimLocks keep the passes of a claim and of its addresses apart, so that
+	// they neither conflict nor act on each other's half-done work.
+	claimLocks keymutex.KeyMutex
+}
+
+func newCore(writer client.Client, live client.Reader) *core {
+	l := ledger.New()
+	return &core{
+		ledger:     l,
+		addresses:  store[*v1alpha1.IPAddress]{table: l.Addresses, writer: writer, live: live, empty: &v1alpha1.IPAddress{}},
+		claims:     store[*v1alpha1.IPAddressClaim]{table: l.Claims, writer: writer, live: live, empty: &v1alpha1.IPAddressClaim{}},
+		classes:    store[*v1alpha1.IPAddressClass]{table: l.Classes, writer: writer, live: live, empty: &v1alpha1.IPAddressClass{}},
+		live:       live,
+		claimLocks: keymutex.NewHashed(lockStripes),
+	}
+}
+
+func lock(locks keymutex.KeyMutex, key string) (unlock func()) {
+	locks.LockKey(key)
+	return func() { _ = locks.UnlockKey(key) } // A hashed mutex returns no error.
+}

@@ -1,0 +1,30 @@
+package controller
+
+import (
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+)
+
+// LeaseName is shared with other implementations of this API, so that two in
+// one namespace never work at once.
+const LeaseName = "a4cfeeab.sdn.cozystack.io"
+
+// Rights returns the cluster-wide rights that the reconcilers use. A test keeps
+// it equal to the generated role.
+func Rights() []rbacv1.PolicyRule {
+	rule := func(group, resource string, verbs ...string) rbacv1.PolicyRule {
+		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
+	}
+	ours := v1alpha1.GroupVersion.Group
+	return []rbacv1.PolicyRule{
+		rule(ours, "ipaddresses", "get", "list", "watch", "patch", "delete"),
+		rule(ours, "ipaddresses/status", "patch"),
+		rule(ours, "ipaddressclaims", "get", "list", "watch", "patch", "create"),
+		rule(ours, "ipaddressclaims/status", "patch"),
+		rule(ours, "ipaddressclasses", "get", "list", "watch", "patch"),
+		rule("", "services", "get", "list", "watch", "patch"),
+		rule("", "services/finalizers", "update"),
+		rule("events.k8s.io", "events", "create", "patch"),
+	}
+}
