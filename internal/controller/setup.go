@@ -100,7 +100,7 @@ func (c *core) feed(ctx context.Context, informers cache.Informers) ([]toolscach
 func (c *core) lead(ctx context.Context, wakers ledger.Wakers, synced []toolscache.InformerSynced) error {
 	if !toolscache.WaitForCacheSync(ctx.Done(), synced...) ||
 		errors.Join(c.addresses.catchUp(ctx), c.claims.catchUp(ctx), c.classes.catchUp(ctx)) != nil {
-		return nil //nolint:nilerr // Both fail only when the manager is stopping.
+		return nil // Both fail only when the manager is stopping.
 	}
 	// Standbys report no inventory, or a sum over replicas would count everything twice.
 	collector := inventory{ledger: c.ledger}
