@@ -66,10 +66,14 @@ linters:
         - allowedPackages:
           - github.com/onsi/ginkgo/v2
           - github.com/onsi/gomega
+          - sdn.cozystack.io/address-controller/test/fixtures
+          - sdn.cozystack.io/address-controller/test/harness
     staticcheck:
       dot-import-whitelist:
       - github.com/onsi/ginkgo/v2
       - github.com/onsi/gomega
+      - sdn.cozystack.io/address-controller/test/fixtures
+      - sdn.cozystack.io/address-controller/test/harness
   exclusions:
     rules:
     - linters: [lll]

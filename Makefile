@@ -65,7 +65,7 @@ vet: ## Run go vet.
 # One package at a time, since each suite starts a control plane.
 .PHONY: test
 test: control-plane ## Run all tests. Pass go test flags in ARGS.
-	go test -p 1 -timeout 25m ./... $(ARGS)
+	go test -p 1 -count 1 -timeout 25m ./... $(ARGS)
 
 .PHONY: test-race
 test-race: control-plane ## Run all tests under the race detector, which needs a C compiler.

@@ -1,0 +1,125 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+)
+
+// Await reads an object again and again, until it satisfies all the matchers.
+func (c *Cluster) Await(object client.Object, matchers ...types.GomegaMatcher) {
+	ginkgo.GinkgoHelper()
+	c.Eventually(func() (client.Object, error) { return object, c.Load(object) }).Should(gomega.And(matchers...))
+}
+
+// Check reads an object once, and expects it to satisfy all the matchers.
+func (c *Cluster) Check(object client.Object, matchers ...types.GomegaMatcher) {
+	ginkgo.GinkgoHelper()
+	c.Must(c.Load(object))
+	c.Expect(object).To(gomega.And(matchers...))
+}
+
+// AwaitGone waits until there is no object of that name.
+func (c *Cluster) AwaitGone(object client.Object) {
+	ginkgo.GinkgoHelper()
+	c.Eventually(func() error { return c.Load(object) }).Should(gomega.MatchError(apierrors.IsNotFound, "IsNotFound"))
+}
+
+// Events returns the messages of an object's events of one reason, once for each time that one was recorded.
+func (c *Cluster) Events(object client.Object, kind, reason string) []string {
+	ginkgo.GinkgoHelper()
+	var events corev1.EventList
+	c.Must(c.Client.List(context.Background(), &events,
+		client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "reason": reason, "type": kind}))
+	var messages []string
+	for _, event := range events.Items {
+		times := 1
+		if event.Series != nil {
+			times = int(event.Series.Count)
+		}
+		messages = append(messages, slices.Repeat([]string{event.Message}, times)...)
+	}
+	return messages
+}
+
+// InPhase matches a claim or an address.
+func InPhase[Phase v1alpha1.ClaimPhase | v1alpha1.AddressPhase](phase Phase) types.GomegaMatcher {
+	return gomega.HaveField("Status.Phase", phase)
+}
+
+// Lists matches a claim whose status has exactly these IPs, in this order.
+func Lists(ips ...string) types.GomegaMatcher {
+	return gomega.WithTransform(IPsOf, gomega.HaveExactElements(ips))
+}
+
+// IPsOf returns the IPs in a claim's status.
+func IPsOf(claim *v1alpha1.IPAddressClaim) []string {
+	var ips []string
+	for _, entry := range claim.Status.Addresses {
+		ips = append(ips, entry.Address)
+	}
+	return ips
+}
+
+// BoundWith matches a Bound claim with exactly these IPs.
+func BoundWith(ips ...string) types.GomegaMatcher {
+	return gomega.And(InPhase(v1alpha1.ClaimBound), Lists(ips...))
+}
+
+// HeldBy matches an address whose claimRef has the claim's namespace, name and UID.
+func HeldBy(claim *v1alpha1.IPAddressClaim) types.GomegaMatcher {
+	return gomega.HaveField("Spec.ClaimRef", &v1alpha1.ClaimReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID})
+}
+
+// Unclaimed matches an Available address with no claimRef.
+func Unclaimed() types.GomegaMatcher {
+	return gomega.And(InPhase(v1alpha1.AddressAvailable), gomega.HaveField("Spec.ClaimRef", gomega.BeNil()))
+}
+
+// Terminating matches an object whose deletion has been asked for.
+func Terminating() types.GomegaMatcher {
+	return gomega.HaveField("ObjectMeta.DeletionTimestamp", gomega.Not(gomega.BeNil()))
+}
+
+// WithFinalizers matches an object with exactly these finalizers.
+func WithFinalizers(finalizers ...string) types.GomegaMatcher {
+	return gomega.HaveField("ObjectMeta.Finalizers", gomega.ConsistOf(finalizers))
+}
+
+// Annotated matches an object with that annotation. An empty value stands for none.
+func Annotated(key, value string) types.GomegaMatcher {
+	if value == "" {
+		return gomega.HaveField("ObjectMeta.Annotations", gomega.Not(gomega.HaveKey(key)))
+	}
+	return gomega.HaveField("ObjectMeta.Annotations", gomega.HaveKeyWithValue(key, value))
+}
+
+// Stamped matches a claim that is assigned to that driver, or with "" to none.
+func Stamped(driver string) types.GomegaMatcher {
+	return Annotated(v1alpha1.ProvisionerAnnotation, driver)
+}
+
+// Says matches an object with a condition of that type and reason, whose message has all the fragments.
+func Says(condition, reason string, fragments ...string) types.GomegaMatcher {
+	matchers := []types.GomegaMatcher{gomega.HavePrefix(reason + ": ")}
+	for _, fragment := range fragments {
+		matchers = append(matchers, gomega.ContainSubstring(fragment))
+	}
+	return gomega.HaveField("Status.Conditions", gomega.WithTransform(func(conditions []metav1.Condition) string {
+		if found := meta.FindStatusCondition(conditions, condition); found != nil {
+			return fmt.Sprintf("%s: %s", found.Reason, found.Message)
+		}
+		return "no condition " + condition
+	}, gomega.And(matchers...)))
+}
