@@ -1,0 +1,88 @@
+// The demo runs the manager on a throwaway control plane, and either tells a
+// story in kubectl commands or stays up as a playground.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"sdn.cozystack.io/address-controller/test/controlplane"
+)
+
+func main() {
+	playground := flag.Bool("playground", false, "Stay up until interrupted, instead of telling the story.")
+	flag.Parse()
+	log.SetLogger(logr.Discard())
+	// etcd and the API server are in process groups of their own, so only Stop ends them.
+	// SIGPIPE is for output that is piped to a reader which quits.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	err := run(ctx, *playground)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, playground bool) (err error) {
+	fmt.Println("Starting etcd, kube-apiserver, kube-controller-manager and the manager, on loopback.")
+	cluster, err := controlplane.Start(ctx, controlplane.Options{})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		err = errors.Join(err, cluster.Stop())
+		fmt.Println("\nStopped and removed the control plane.")
+	}()
+	manager, err := startManager(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	if !playground {
+		if err := tell(ctx, cluster, coreStory); err != nil {
+			return fmt.Errorf("%w\nThe manager's log:\n%s", err, manager.Log())
+		}
+		return nil
+	}
+
+	fmt.Printf(`
+Ready. In another terminal, from this folder:
+
+  export KUBECONFIG=%q
+  export PATH=%q:"$PATH"
+  kubectl apply -k config/samples
+  kubectl get ipam
+
+The manager logs to %s. Ctrl-C removes everything.
+`, cluster.Kubeconfig, filepath.Dir(cluster.Binary("kubectl")), manager.LogFile)
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-manager.Exited:
+		if ctx.Err() != nil {
+			return nil // Ctrl-C reached both.
+		}
+		return fmt.Errorf("the manager stopped:\n%s", manager.Log())
+	}
+}
+
+func startManager(ctx context.Context, cluster *controlplane.ControlPlane) (*controlplane.Process, error) {
+	account, err := cluster.InstallManager(ctx)
+	if err != nil {
+		return nil, err
+	}
+	kubeconfig, err := cluster.WriteKubeconfig(account, controlplane.ManagerNamespace)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Run(controlplane.Path("bin/manager"), "--kubeconfig="+kubeconfig, "--health-probe-bind-address=0")
+}
