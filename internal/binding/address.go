@@ -36,6 +36,7 @@ const (
 	SetPhase
 	Delete
 	Recycle
+	StopClock
 )
 
 // AddressStep is the next thing to do to an address.
@@ -64,6 +65,8 @@ func NextStep(f AddressFacts, now time.Time) AddressStep {
 		return AddressStep{}
 	case !protected:
 		return AddressStep{Action: Protect}
+	case inDriverPhase(address) && clockRuns(address):
+		return AddressStep{Action: StopClock}
 	case inDriverPhase(address):
 		return AddressStep{}
 	case invalid != nil:

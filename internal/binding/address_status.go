@@ -1,6 +1,7 @@
 package binding
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -44,6 +45,18 @@ func SetReleased(address *v1alpha1.IPAddress, now time.Time) {
 	SetAddressPhase(address, v1alpha1.AddressReleased, releasedMessage(address), now)
 }
 
+// StopReleaseClock keeps the release time of an address in Conflict or Lost from
+// counting when the driver sets it back to Released. The phase stays.
+func StopReleaseClock(address *v1alpha1.IPAddress, now time.Time) {
+	*meta.FindStatusCondition(address.Status.Conditions, v1alpha1.ConditionBound) = condition(address, v1alpha1.ConditionBound, false,
+		string(v1alpha1.AddressPending), "The driver has reported trouble. A release delay starts again when that is over.", now)
+}
+
+// CancelBind makes a change of no consequence, which the address's next pass undoes.
+func CancelBind(address *v1alpha1.IPAddress, now time.Time) {
+	SetAddressPhase(address, cmp.Or(address.Status.Phase, v1alpha1.AddressPending), "A bind that got no answer was cancelled.", now)
+}
+
 func boundMessage(address *v1alpha1.IPAddress) string {
 	return fmt.Sprintf("Held by claim %s.", claimName(address))
 }
@@ -64,13 +77,17 @@ func markedRefused(address *v1alpha1.IPAddress) bool {
 	return strings.HasPrefix(messageOf(address.Status.Conditions, v1alpha1.ConditionBound), refusedPrefix)
 }
 
+func clockRuns(address *v1alpha1.IPAddress) bool {
+	bound := meta.FindStatusCondition(address.Status.Conditions, v1alpha1.ConditionBound)
+	return bound != nil && bound.Reason == string(v1alpha1.AddressReleased)
+}
+
 // releasedAt returns when the release clock started, if it has.
 func releasedAt(address *v1alpha1.IPAddress) (time.Time, bool) {
-	bound := meta.FindStatusCondition(address.Status.Conditions, v1alpha1.ConditionBound)
-	if address.Status.Phase != v1alpha1.AddressReleased || bound == nil || bound.Reason != string(v1alpha1.AddressReleased) {
+	if address.Status.Phase != v1alpha1.AddressReleased || !clockRuns(address) {
 		return time.Time{}, false
 	}
-	return bound.LastTransitionTime.Time, true
+	return meta.FindStatusCondition(address.Status.Conditions, v1alpha1.ConditionBound).LastTransitionTime.Time, true
 }
 
 // after returns the first moment at which a delay has surely passed since a

@@ -121,6 +121,9 @@ func AutoClaim(f ServiceFacts) ServiceStep {
 		return ServiceStep{Warning: Warning(v1alpha1.ReasonMultipleAutoClaimClasses, fmt.Sprintf(
 			"Several classes are marked for auto-claim (%s): name one in annotation %s, or have an admin unmark all but one.",
 			nameSome(classes), v1alpha1.ServiceClassAnnotation))}
+	case claim != nil && claim.DeletionTimestamp != nil:
+		return ServiceStep{Warning: Warning(v1alpha1.ReasonAutoClaimNameTaken, fmt.Sprintf(
+			"An earlier claim %s is being deleted. This Service gets its own once that is gone.", claim.Name))}
 	case claim != nil:
 		return ServiceStep{Warning: Warning(v1alpha1.ReasonAutoClaimNameTaken, fmt.Sprintf(
 			"Claim %s exists and does not belong to this Service: to use it, name it in annotation %s.",

@@ -163,6 +163,10 @@ func (r *remarks) waiting(f ClaimFacts, h Holdings, unbound []v1alpha1.Family) {
 		return
 	case len(h.Vanished) > 0:
 		return // The next pass looks for a replacement, and says how that went.
+	case h.stalled:
+		r.say("No %s address yet: the API server does not take the write that binds one, which is being tried again.",
+			strings.Join(slices.Concat(named, pooled), " or "))
+		return
 	}
 	if len(pooled) > 0 {
 		r.say("Waiting for an %s address: class %s has none available, and driver %s has not provided one.",

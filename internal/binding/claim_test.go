@@ -104,11 +104,11 @@ func TestReclaimWithAnOwner(t *testing.T) {
 // [CLAIM-4]
 func TestWhichOfTwoAddressesStands(t *testing.T) {
 	type merit func(fixtures.ClaimBuilder, fixtures.AddressBuilder)
-	names := []string{"listed", "with the UID", "associated", "older"}
+	names := []string{"listed", "associated", "with the UID", "older"}
 	merits := []merit{
 		func(c fixtures.ClaimBuilder, a fixtures.AddressBuilder) { c.Listing(a.Obj) },
-		func(c fixtures.ClaimBuilder, a fixtures.AddressBuilder) { a.BoundTo(c.Obj) },
 		func(_ fixtures.ClaimBuilder, a fixtures.AddressBuilder) { a.AnnouncedIn(tenant) },
+		func(c fixtures.ClaimBuilder, a fixtures.AddressBuilder) { a.BoundTo(c.Obj) },
 		func(_ fixtures.ClaimBuilder, a fixtures.AddressBuilder) {
 			a.Obj.CreationTimestamp.Time = longAgo.Add(-time.Second)
 		},

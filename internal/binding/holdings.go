@@ -37,6 +37,8 @@ type Holdings struct {
 	// Vanished are entries of the claim's status that it no longer holds.
 	Vanished []v1alpha1.BoundAddress
 	Class    Resolution
+	// stalled is set while a bind keeps failing.
+	stalled bool
 }
 
 // Judge decides what a claim holds. The facts must have a claim.
@@ -84,7 +86,7 @@ func (f ClaimFacts) contenders() []*v1alpha1.IPAddress {
 			contenders = append(contenders, address)
 		}
 	}
-	slices.SortFunc(contenders, preferring(f.listed, hasUID, associated))
+	slices.SortFunc(contenders, preferring(f.listed, associated, hasUID))
 	return contenders
 }
 
@@ -200,4 +202,12 @@ func (h Holdings) Listable(claim *v1alpha1.IPAddressClaim) []*v1alpha1.IPAddress
 	return slices.DeleteFunc(slices.Clone(h.Held), func(a *v1alpha1.IPAddress) bool {
 		return !Lists(claim.Status.Addresses, a)
 	})
+}
+
+// Stalled returns the holdings to report while a bind keeps failing.
+// Pre-bindings that are yet to get the UID do not count.
+func (h Holdings) Stalled(claim *v1alpha1.IPAddressClaim) Holdings {
+	h.stalled = true
+	h.Held = slices.DeleteFunc(slices.Clone(h.Held), func(a *v1alpha1.IPAddress) bool { return !hasUID(a) && !Lists(claim.Status.Addresses, a) })
+	return h
 }

@@ -36,7 +36,7 @@ func Reclaim(claim *v1alpha1.IPAddressClaim, h Holdings) []Disposal {
 
 func dispose(address *v1alpha1.IPAddress, owner *metav1.OwnerReference) (Disposal, bool) {
 	disposal := Disposal{Address: address}
-	subject := fmt.Sprintf("%s (%s)", address.Name, quote(address.Spec.Address))
+	subject := fmt.Sprintf("%s (%s)", address.Name, address.IP())
 	switch {
 	case address.DeletionTimestamp != nil:
 		return disposal, false

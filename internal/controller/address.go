@@ -47,7 +47,7 @@ func (r *addressReconciler) reconcile(ctx context.Context, key ledger.Key) (time
 			continue
 		}
 		after, err := r.take(ctx, address, step)
-		if mayHaveLanded(err) && step.Event.Reason != "" {
+		if landed(err) && step.Event.Reason != "" {
 			log.FromContext(ctx).Info(step.Event.Note, "reason", step.Event.Reason)
 			r.events.record(address, step.Event, nil)
 		}
@@ -77,6 +77,8 @@ func (r *addressReconciler) take(ctx context.Context, address *v1alpha1.IPAddres
 		return r.addresses.patch(ctx, address, func(a *v1alpha1.IPAddress) { controllerutil.RemoveFinalizer(a, v1alpha1.AddressFinalizer) })
 	case binding.SetPhase:
 		return r.addresses.patchStatus(ctx, address, func(a *v1alpha1.IPAddress) { binding.SetAddressPhase(a, step.Phase, step.Message, time.Now()) })
+	case binding.StopClock:
+		return r.addresses.patchStatus(ctx, address, func(a *v1alpha1.IPAddress) { binding.StopReleaseClock(a, time.Now()) })
 	case binding.Recycle:
 		return r.addresses.patch(ctx, address, func(a *v1alpha1.IPAddress) { a.Spec.ClaimRef = nil })
 	case binding.Delete:

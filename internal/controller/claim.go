@@ -1,15 +1,14 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
@@ -21,14 +20,20 @@ import (
 
 type claimReconciler struct {
 	*core
-	events *recorder
+	events   *recorder
+	setbacks setbacks
+}
+
+func newClaimReconciler(c *core, events *recorder) *claimReconciler {
+	return &claimReconciler{core: c, events: events, setbacks: setbacks{byClaim: map[ledger.Key]setback{}}}
 }
 
 // claimPass is one pass over one claim. Where it finds that the facts have moved
 // on, it just returns: the ledger has woken the claim again.
 type claimPass struct {
 	*claimReconciler
-	key ledger.Key
+	key   ledger.Key
+	began time.Time
 
 	facts    binding.ClaimFacts
 	holdings binding.Holdings
@@ -36,26 +41,40 @@ type claimPass struct {
 	confirmed sets.Set[string]
 	// waitsFor are the families that the claim is in line for.
 	waitsFor []v1alpha1.Family
+	// tied is set if an earlier bind may still land.
+	tied    bool
+	setback setback
 }
 
 func (r *claimReconciler) reconcile(ctx context.Context, key ledger.Key) (time.Time, error) {
 	defer lock(r.claimLocks, key.String())()
-	p := &claimPass{claimReconciler: r, key: key, confirmed: sets.New[string]()}
-	defer func() { r.ledger.EndPass(key, p.holdings.Class.Name, p.waitsFor) }()
+	p := &claimPass{claimReconciler: r, key: key, began: time.Now(), confirmed: sets.New[string](), setback: r.setbacks.of(r.claims.table.Get(key))}
+	defer func() {
+		r.setbacks.keep(key, p.setback)
+		r.ledger.EndPass(key, p.holdings.Class.Name, p.waitsFor)
+	}()
 
-	err := p.run(ctx)
-	if err == nil {
+	// A bind that hangs must keep the claim neither from saying so nor from being deleted.
+	unsettled := p.settleTies(ctx)
+	switch err := cmp.Or(p.run(ctx), unsettled); {
+	case err != nil:
+		if refused(err) {
+			p.warnRefused(err)
+		}
+		return time.Time{}, err
+	case p.stalled():
+		return p.setback.until, nil
+	case p.setback.refusals == 0:
 		r.events.clear(key)
-	} else if refused(err) && p.facts.Claim != nil {
-		r.events.warnOnce(p.facts.Claim, binding.Warning(v1alpha1.ReasonBindFailed,
-			fmt.Sprintf("The API server refused a write for this claim, which will be tried again: %v", err)))
 	}
-	return time.Time{}, err
+	return time.Time{}, nil
 }
 
 func (p *claimPass) run(ctx context.Context) error {
-	if err := p.settleEarlierWrites(ctx); err != nil {
-		return err
+	if intent := p.ledger.Intent(p.key); intent != nil {
+		if _, err := p.save(ctx, intent); err != nil {
+			return err
+		}
 	}
 	if !p.look() {
 		return nil
@@ -77,14 +96,7 @@ func (p *claimPass) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if !p.ledger.Intend(claim, p.holdings.Listable(claim)) {
-		return nil
-	}
-	if claim, err = p.report(ctx); err != nil {
-		return err
-	}
-	// Last, since the stamp wakes the driver, which provisions whatever the status lacks.
-	return p.stamp(ctx, claim)
+	return p.report(ctx)
 }
 
 // look takes a fresh view from the ledger, and reports whether the claim exists.
@@ -96,20 +108,6 @@ func (p *claimPass) look() bool {
 	return true
 }
 
-// settleEarlierWrites finds out what became of writes that got no clear answer.
-func (p *claimPass) settleEarlierWrites(ctx context.Context) error {
-	for _, tie := range p.ledger.Ties(p.key) {
-		// A refusal now would say nothing of the first attempt, so the tie stays.
-		if err := p.send(ctx, tie); err != nil {
-			return err
-		}
-	}
-	if p.ledger.Intending(p.key) {
-		return p.claims.refresh(ctx, p.key)
-	}
-	return nil
-}
-
 // advance takes one step that must come before the status, and reports whether there was one.
 func (p *claimPass) advance(ctx context.Context) (bool, error) {
 	for _, entry := range p.holdings.Vanished {
@@ -118,12 +116,10 @@ func (p *claimPass) advance(ctx context.Context) (bool, error) {
 			return true, p.addresses.refresh(ctx, ledger.Key{Name: entry.Name})
 		}
 	}
-	if tie := p.nextTie(); tie != nil {
-		err := p.send(ctx, tie)
-		if refused(err) {
-			p.ledger.Untie(tie)
+	if !p.stalled() {
+		if tie := p.nextTie(); tie != nil {
+			return true, p.bind(ctx, tie)
 		}
-		return true, err
 	}
 	// Left Released, it would keep its old release time if the claim went at once.
 	for _, address := range p.holdings.Held {
@@ -135,42 +131,44 @@ func (p *claimPass) advance(ctx context.Context) (bool, error) {
 	return false, nil
 }
 
-func (p *claimPass) nextTie() *ledger.Tie {
-	claim, wants := p.facts.Claim, binding.Wanted(p.facts, p.holdings)
-	for _, address := range wants.Addresses {
-		if tie := p.ledger.Tie(claim, address); tie != nil {
-			return tie
+// report saves the status, and then the stamp.
+func (p *claimPass) report(ctx context.Context) error {
+	if p.stalled() {
+		if !p.tied && !p.setback.lasting() {
+			return nil
 		}
+		p.holdings = p.holdings.Stalled(p.facts.Claim)
 	}
-	p.waitsFor = slices.DeleteFunc(p.waitsFor, func(family v1alpha1.Family) bool { return !slices.Contains(wants.Families, family) })
-	for _, family := range wants.Families {
-		if tie := p.ledger.Reserve(claim, p.holdings.Class.Name, family); tie != nil {
-			return tie
-		}
-		p.waitsFor = append(p.waitsFor, family)
+	intent := &ledger.Intent{Claim: p.facts.Claim, Report: binding.Report(p.facts, p.holdings, time.Now())}
+	if !p.ledger.Intend(intent, p.holdings.Listable(intent.Claim)) {
+		return nil
 	}
-	return nil
+	claim, err := p.save(ctx, intent)
+	if refused(err) {
+		p.ledger.Abandon(intent)
+	}
+	// The stamp wakes the driver, which provisions whatever the status lacks.
+	if err != nil || p.tied {
+		return err
+	}
+	return p.stamp(ctx, claim)
 }
 
-func (p *claimPass) send(ctx context.Context, tie *ledger.Tie) error {
-	bound, err := p.addresses.patch(ctx, tie.Address, func(address *v1alpha1.IPAddress) { address.Spec.ClaimRef = new(tie.Ref) })
-	if err != nil {
-		return fmt.Errorf("binding %s: %w", tie.Address.Name, err)
-	}
-	log.FromContext(ctx).Info("Bound an address", "address", bound.Name, "ip", bound.Spec.Address)
-	p.events.record(bound, binding.BoundWhileAssociated(bound), nil)
-	return nil
-}
-
-func (p *claimPass) report(ctx context.Context) (*v1alpha1.IPAddressClaim, error) {
-	report := binding.Report(p.facts, p.holdings, time.Now())
-	claim, err := p.claims.patchStatus(ctx, p.facts.Claim, func(claim *v1alpha1.IPAddressClaim) { claim.Status = report.Status })
-	if mayHaveLanded(err) {
-		for _, event := range report.Events {
-			p.events.record(p.facts.Claim, event.Event, event.About)
+func (p *claimPass) save(ctx context.Context, intent *ledger.Intent) (*v1alpha1.IPAddressClaim, error) {
+	claim, err := p.claims.patchStatus(ctx, intent.Claim, func(claim *v1alpha1.IPAddressClaim) { claim.Status = intent.Report.Status })
+	if landed(err) {
+		for _, event := range intent.Report.Events {
+			p.events.record(intent.Claim, event.Event, event.About)
 		}
 	}
 	return claim, err
+}
+
+func (p *claimPass) warnRefused(refusal error) {
+	if claim := p.claims.table.Get(p.key); claim != nil {
+		p.events.warnOnce(claim, binding.Warning(v1alpha1.ReasonBindFailed,
+			fmt.Sprintf("The API server refused a write for this claim, which will be tried again: %v", refusal)))
+	}
 }
 
 func (p *claimPass) stamp(ctx context.Context, claim *v1alpha1.IPAddressClaim) error {

@@ -9,6 +9,9 @@ import (
 // errCacheBehind means that the API server has an object which its informer is yet to announce.
 var errCacheBehind = errors.New("the cache is behind the API server")
 
+// errTookEffect marks an error of a write after which the object is seen to have changed.
+var errTookEffect = errors.New("the write seems to have taken effect")
+
 // outraced reports an error that only means that somebody else wrote first.
 func outraced(err error) bool {
 	return errors.Is(err, errCacheBehind) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)
@@ -20,7 +23,5 @@ func refused(err error) bool {
 		apierrors.IsUnauthorized(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 
-// mayHaveLanded reports a write that succeeded, or whose outcome is unknown.
-func mayHaveLanded(err error) bool {
-	return !outraced(err) && !refused(err)
-}
+// landed reports a write that took effect, as far as anyone can tell.
+func landed(err error) bool { return err == nil || errors.Is(err, errTookEffect) }

@@ -76,7 +76,7 @@ func (p *claimPass) dispose(ctx context.Context, disposal binding.Disposal) erro
 		}
 		_, err = p.addresses.patchStatus(ctx, address, func(address *v1alpha1.IPAddress) { binding.SetReleased(address, time.Now()) })
 	}
-	if mayHaveLanded(err) {
+	if landed(err) {
 		log.FromContext(ctx).Info("Reclaimed an address", "address", address.Name, "ip", address.Spec.Address, "deleted", disposal.Delete)
 		p.events.record(claim, disposal.Event, address)
 		if disposal.Override {

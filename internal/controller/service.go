@@ -97,7 +97,9 @@ func (r *serviceReconciler) claimAndAnnotate(ctx context.Context, service *corev
 	annotated := service.DeepCopy()
 	metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, v1alpha1.ServiceClaimAnnotation, service.Name)
 	err := r.cached.Patch(ctx, annotated, client.MergeFromWithOptions(service, client.MergeFromWithOptimisticLock{}))
-	if mayHaveLanded(err) {
+	// After an unclear answer, only the Service can tell.
+	if err == nil || !outraced(err) && !refused(err) && r.live.Get(ctx, ledger.KeyOf(service), annotated) == nil &&
+		metav1.HasAnnotation(annotated.ObjectMeta, v1alpha1.ServiceClaimAnnotation) {
 		r.events.record(service, binding.Normal(v1alpha1.ReasonAutoClaimed, fmt.Sprintf(
 			"Uses claim %s, which is deleted with this Service, and its addresses with it.", service.Name)), nil)
 	}

@@ -66,7 +66,7 @@ func Setup(ctx context.Context, config *rest.Config, options manager.Options, se
 		return nil, fmt.Errorf("starting the informers: %w", err)
 	}
 	sink := mgr.GetEventRecorder(Name)
-	claims := &claimReconciler{core: c, events: newRecorder(sink, "Bind")}
+	claims := newClaimReconciler(c, newRecorder(sink, "Bind"))
 	addresses := &addressReconciler{core: c, events: newRecorder(sink, "Track"), ipLocks: keymutex.NewHashed(lockStripes)}
 	classes := &classReconciler{core: c, events: newRecorder(sink, "Protect")}
 	services := &serviceReconciler{cached: mgr.GetClient(), live: c.live, keys: keys, events: newRecorder(sink, "AutoClaim")}

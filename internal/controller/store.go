@@ -70,13 +70,19 @@ func (s store[P]) delete(ctx context.Context, doomed P) error {
 	if err := s.writer.Delete(ctx, copyOf(doomed), exactly); err != nil {
 		return s.failed(ctx, doomed, err)
 	}
-	return s.refresh(ctx, ledger.KeyOf(doomed))
+	if err := s.refresh(ctx, ledger.KeyOf(doomed)); err != nil {
+		return fmt.Errorf("%w, but %w", errTookEffect, err)
+	}
+	return nil
 }
 
 // failed lets the next pass start from fresh state, even if the informer is stuck.
 func (s store[P]) failed(ctx context.Context, written P, cause error) error {
 	if err := s.refresh(ctx, ledger.KeyOf(written)); err != nil {
 		log.FromContext(ctx).V(1).Info("Could not read back after a failed write", "error", err)
+	}
+	if !outraced(cause) && !refused(cause) && !s.table.Current(written) {
+		return fmt.Errorf("%w, but %w", errTookEffect, cause)
 	}
 	return cause
 }

@@ -72,8 +72,8 @@ func (l *Ledger) addressChanged(before, after *v1alpha1.IPAddress) {
 		if address == nil {
 			continue
 		}
-		l.wakeClaimsOf(address)
-		l.reconsider(address.IP())
+		l.wakeClaimsOf(address, Key{})
+		l.reconsider(address.IP(), Key{})
 		l.balance(poolOf(address))
 	}
 	if before != nil && l.addressesByClass[before.Spec.ClassName].Len() == 0 {
@@ -106,12 +106,12 @@ func (l *Ledger) claimChanged(before, after *v1alpha1.IPAddressClaim) {
 	if after != nil && after.Spec.AddressName != "" {
 		l.claimsByNamed.add(after.Spec.AddressName, key)
 	}
-	l.intending.Delete(key)
+	delete(l.intents, key)
 	l.show(key, shownBy(after))
 	// What the claim lists decides which of two twins stands.
 	for name := range l.addressesByClaim[key] {
 		if ip := l.address(name).IP(); l.addressesByIP[ip].Len() > 1 {
-			l.reconsider(ip)
+			l.reconsider(ip, key)
 		}
 	}
 	l.wakers.Claim(key, Urgent)
@@ -140,23 +140,26 @@ func (l *Ledger) classChanged(before, after *v1alpha1.IPAddressClass) {
 	}
 }
 
-// reconsider looks again at every address that records an IP.
-func (l *Ledger) reconsider(ip netip.Addr) {
+// reconsider looks again at every address that records an IP. The claim that
+// is the cause, if any, is not woken: a write that keeps failing would spin.
+func (l *Ledger) reconsider(ip netip.Addr, cause Key) {
 	for name := range l.addressesByIP[ip] {
 		address := l.address(name)
 		l.setFree(address, l.isFree(address))
 		l.balance(poolOf(address))
 		l.wakers.Address(KeyOf(address), Urgent)
-		l.wakeClaimsOf(address)
+		l.wakeClaimsOf(address, cause)
 	}
 }
 
 // wakeClaimsOf wakes the claim that an address points at, and those that name it.
-func (l *Ledger) wakeClaimsOf(address *v1alpha1.IPAddress) {
-	if key, claimed := binding.ClaimKey(address); claimed {
+func (l *Ledger) wakeClaimsOf(address *v1alpha1.IPAddress, except Key) {
+	if key, claimed := binding.ClaimKey(address); claimed && key != except {
 		l.wakers.Claim(key, Urgent)
 	}
 	for key := range l.claimsByNamed[address.Name] {
-		l.wakers.Claim(key, Urgent)
+		if key != except {
+			l.wakers.Claim(key, Urgent)
+		}
 	}
 }

@@ -9,8 +9,6 @@ import (
 	"net/netip"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
 )
@@ -34,8 +32,7 @@ type Ledger struct {
 	// showers are the live claims whose status shows an IP, or is about to.
 	showers index[netip.Addr, Key]
 	shown   index[Key, netip.Addr]
-	// intending are the claims with a status write that the ledger has not seen land.
-	intending sets.Set[Key]
+	intents map[Key]*Intent
 
 	pools    map[poolKey]*pool
 	waits    map[Key]map[poolKey]waiter
@@ -56,7 +53,7 @@ func New() *Ledger {
 		claimsByNamed:    index[string, Key]{},
 		showers:          index[netip.Addr, Key]{},
 		shown:            index[Key, netip.Addr]{},
-		intending:        sets.New[Key](),
+		intents:          map[Key]*Intent{},
 		pools:            map[poolKey]*pool{},
 		waits:            map[Key]map[poolKey]waiter{},
 		ties:             map[string]*Tie{},

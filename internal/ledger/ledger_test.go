@@ -58,7 +58,7 @@ func (d *desk) next(address *v1alpha1.IPAddress) *v1alpha1.IPAddress {
 }
 
 func (d *desk) reserve(claim *v1alpha1.IPAddressClaim) *Tie {
-	return d.Reserve(claim, fixtures.Public, v1alpha1.FamilyIPv4)
+	return d.Reserve(claim, fixtures.Public, v1alpha1.FamilyIPv4, "")
 }
 
 func (d *desk) takeWoken() []string {
@@ -162,7 +162,8 @@ func TestAnIPThatAClaimIsAboutToShowIsNotFree(t *testing.T) {
 	a, b := d.claim("a"), d.claim("b")
 	bound := fixtures.AddressBuilder{Obj: d.next(d.offer(1))}.BoundTo(a).Obj
 	d.Addresses.Observe(bound)
-	g.Expect(d.Intend(a, []*v1alpha1.IPAddress{bound})).To(BeTrue())
+	intent := &Intent{Claim: a}
+	g.Expect(d.Intend(intent, []*v1alpha1.IPAddress{bound})).To(BeTrue())
 
 	cleared := d.next(bound)
 	cleared.Spec.ClaimRef = nil
@@ -170,6 +171,7 @@ func TestAnIPThatAClaimIsAboutToShowIsNotFree(t *testing.T) {
 	g.Expect(d.reserve(b)).To(BeNil())
 	g.Expect(d.Tie(b, cleared)).To(BeNil())
 
-	g.Expect(d.Intend(a, []*v1alpha1.IPAddress{bound})).To(BeFalse())
+	d.Abandon(intent)
+	g.Expect(d.Intend(intent, []*v1alpha1.IPAddress{bound})).To(BeFalse())
 	g.Expect(d.reserve(b)).NotTo(BeNil())
 }

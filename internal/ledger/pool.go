@@ -43,9 +43,9 @@ func (w waiter) before(other waiter) bool {
 	return cmp.Or(w.created.Compare(other.created), cmp.Compare(w.arrival, other.arrival)) < 0
 }
 
-// Reserve ties the claim to the free address with the smallest name. If none is
-// to be had, it puts the claim in line and returns nil.
-func (l *Ledger) Reserve(claim *v1alpha1.IPAddressClaim, class string, family v1alpha1.Family) *Tie {
+// Reserve ties the claim to the free address with the smallest name, preferring
+// those after the shunned one. If none is to be had, it puts the claim in line and returns nil.
+func (l *Ledger) Reserve(claim *v1alpha1.IPAddressClaim, class string, family v1alpha1.Family, shunned string) *Tie {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key, from := KeyOf(claim), poolKey{class: class, family: family}
@@ -57,6 +57,10 @@ func (l *Ledger) Reserve(claim *v1alpha1.IPAddressClaim, class string, family v1
 	defer l.balance(from)
 	p := l.pool(from)
 	if name, found := p.free.Min(); found && (p.woken.Has(key) || p.free.Len() > p.woken.Len()) {
+		p.free.AscendGreaterOrEqual(shunned+"\x00", func(next string) bool {
+			name = next
+			return false
+		})
 		l.withdraw(key, from)
 		return l.tie(claim, l.address(name))
 	}

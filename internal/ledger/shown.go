@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"net/netip"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
@@ -14,43 +13,62 @@ import (
 // An admin can take an address from a live claim, whose status then shows the
 // IP for a little longer. Until it stops, the IP goes to no other claim.
 
-// Intend asks leave to save a status that lists these addresses, and keeps their
-// IPs from other claims until the claim's next version. If it says no, something
-// has changed or is about to, and the claim will be woken.
-func (l *Ledger) Intend(claim *v1alpha1.IPAddressClaim, addresses []*v1alpha1.IPAddress) bool {
+// Intent is a write of a status to one version of a claim.
+type Intent struct {
+	Claim  *v1alpha1.IPAddressClaim
+	Report binding.ClaimReport
+}
+
+// Intend asks leave to save a status that lists these addresses. If it says no,
+// something has changed or is about to, and the claim will be woken.
+//
+// An intent that adds an IP lasts, like a tie, until the ledger sees that version
+// of the claim go, or until Abandon. Meanwhile the IP goes to no other claim.
+func (l *Ledger) Intend(intent *Intent, addresses []*v1alpha1.IPAddress) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	claim := intent.Claim
 	if !l.Claims.current(claim) {
 		return false
 	}
-	key, ips := KeyOf(claim), shownBy(claim)
-	added := slices.DeleteFunc(slices.Clone(addresses), func(address *v1alpha1.IPAddress) bool {
-		return binding.Lists(claim.Status.Addresses, address)
-	})
-	allowed := !slices.ContainsFunc(added, func(address *v1alpha1.IPAddress) bool {
-		return !l.stillBound(address, claim) || l.shownByOther(address.IP(), key)
-	})
-	l.intending.Delete(key)
-	if allowed {
-		for _, address := range added {
-			ips.Insert(address.IP())
-			l.intending.Insert(key)
+	key, ips, adds := KeyOf(claim), shownBy(claim), false
+	for _, address := range addresses {
+		if binding.Lists(claim.Status.Addresses, address) {
+			continue
 		}
+		if !l.stillBound(address, claim) || l.shownByOther(address.IP(), key) {
+			return false
+		}
+		ips.Insert(address.IP())
+		adds = true
 	}
-	l.show(key, ips)
-	return allowed
+	if adds {
+		l.intents[key] = intent
+		l.show(key, ips)
+	}
+	return true
+}
+
+// Intent returns the claim's status write that may still land, or nil.
+func (l *Ledger) Intent(key Key) *Intent {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.intents[key]
+}
+
+// Abandon ends an intent whose write is certain never to land.
+func (l *Ledger) Abandon(intent *Intent) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if key := KeyOf(intent.Claim); l.intents[key] == intent {
+		delete(l.intents, key)
+		l.show(key, shownBy(intent.Claim))
+	}
 }
 
 func (l *Ledger) stillBound(address *v1alpha1.IPAddress, claim *v1alpha1.IPAddressClaim) bool {
 	known := l.address(address.Name)
 	return known != nil && known.UID == address.UID && ptr.Equal(known.Spec.ClaimRef, new(binding.RefTo(claim)))
-}
-
-// Intending reports whether a status write of the claim may have landed unseen.
-func (l *Ledger) Intending(key Key) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.intending.Has(key)
 }
 
 // shownBy returns the IPs in the status of a claim, if it is live.
@@ -80,6 +98,6 @@ func (l *Ledger) show(key Key, ips sets.Set[netip.Addr]) {
 			l.shown.remove(key, ip)
 			l.showers.remove(ip, key)
 		}
-		l.reconsider(ip)
+		l.reconsider(ip, key)
 	}
 }

@@ -59,6 +59,13 @@ func (t *Table[P]) Get(key Key) P {
 	return t.get(key)
 }
 
+// Current reports whether the table still has this very version.
+func (t *Table[P]) Current(object P) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.current(object)
+}
+
 // Observe takes an add or an update from the informer.
 func (t *Table[P]) Observe(object P) {
 	t.mu.Lock()
@@ -170,7 +177,6 @@ func (t *Table[P]) put(key Key, next row[P]) {
 	}
 }
 
-// current reports whether the table still has this very version.
 func (t *Table[P]) current(object P) bool {
 	var none P
 	known := t.get(KeyOf(object))

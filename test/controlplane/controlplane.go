@@ -35,7 +35,20 @@ type Options struct {
 	WithoutCRDs bool
 	// Controllers replaces those that kube-controller-manager runs by default here.
 	Controllers string
+	// Audit logs the manager's writes to existing objects of our kinds, in AuditLog.
+	Audit bool
 }
+
+const auditPolicy = `
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+- level: Request
+  users: ["system:serviceaccount:` + ManagerNamespace + ":" + ManagerName + `"]
+  verbs: [update, patch, delete]
+  resources: [{group: local.sdn.cozystack.io}]
+`
 
 // ControlPlane is a running control plane.
 type ControlPlane struct {
@@ -86,6 +99,14 @@ func (c *ControlPlane) start(options Options) error {
 		// Without it, open watches hold up a restart for a minute.
 		Set("shutdown-watch-termination-grace-period", "1s").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+	if options.Audit {
+		policy := filepath.Join(c.Dir, "audit-policy.yaml")
+		if err := errors.Join(os.WriteFile(policy, []byte(auditPolicy), 0o600), os.WriteFile(c.AuditLog(), nil, 0o600)); err != nil {
+			return err
+		}
+		// The size is in megabytes, and keeps the log from being rotated.
+		server.Configure().Set("audit-policy-file", policy).Set("audit-log-path", c.AuditLog()).Set("audit-log-maxsize", "1000000")
+	}
 
 	var err error
 	if c.Config, err = c.env.Start(); err != nil {
@@ -121,6 +142,12 @@ func (c *ControlPlane) Stop() error {
 	}
 	return errors.Join(c.env.Stop(), os.RemoveAll(c.Dir))
 }
+
+// EtcdURL returns where etcd listens.
+func (c *ControlPlane) EtcdURL() string { return c.env.ControlPlane.Etcd.URL.String() }
+
+// AuditLog returns the path of the audit log.
+func (c *ControlPlane) AuditLog() string { return filepath.Join(c.Dir, "audit.log") }
 
 // Binary returns the path of one of the control plane's four programs.
 func (c *ControlPlane) Binary(name string) string { return filepath.Join(c.binaries, name) }

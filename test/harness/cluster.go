@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,10 +20,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/controller"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 )
 
@@ -141,22 +144,46 @@ func (c *Cluster) ForceDelete(object client.Object) {
 	c.Must(client.IgnoreNotFound(c.Client.Patch(context.Background(), object, strip)))
 }
 
-// Wipe removes every class, address, claim and tenant's Service. No manager may be running.
+// Wipe removes every class, address, claim and tenant's Service. A running manager may make another claim meanwhile.
 func (c *Cluster) Wipe() {
 	ginkgo.GinkgoHelper()
+	for _, object := range c.Objects() {
+		c.ForceDelete(object)
+	}
+}
+
+// Objects returns the tenants' Services, then the claims, addresses and classes, but for the sentinels.
+func (c *Cluster) Objects() []client.Object {
+	ginkgo.GinkgoHelper()
+	var objects []client.Object
 	for _, list := range []client.ObjectList{
-		&v1alpha1.IPAddressClaimList{}, &v1alpha1.IPAddressList{}, &v1alpha1.IPAddressClassList{}, &corev1.ServiceList{},
+		&corev1.ServiceList{}, &v1alpha1.IPAddressClaimList{}, &v1alpha1.IPAddressList{}, &v1alpha1.IPAddressClassList{},
 	} {
 		c.Must(c.Client.List(context.Background(), list))
 		c.Must(meta.EachListItem(list, func(item runtime.Object) error {
 			object := item.(client.Object)
 			own := object.GetNamespace() == controlplane.ManagerNamespace || object.GetName() == "kubernetes"
 			if !own && object.GetName() != Sentinel {
-				c.ForceDelete(object)
+				objects = append(objects, object)
 			}
 			return nil
 		}))
 	}
+	return objects
+}
+
+// Leader returns who holds the manager's lease, or "".
+func (c *Cluster) Leader() string {
+	lease := Lease()
+	if c.Load(lease) != nil {
+		return ""
+	}
+	return ptr.Deref(lease.Spec.HolderIdentity, "")
+}
+
+// Lease returns the manager's lease, to be loaded or deleted.
+func Lease() *coordinationv1.Lease {
+	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.ManagerNamespace, Name: controller.LeaseName}}
 }
 
 // Shell runs kubectl as the admin, and returns what it prints.

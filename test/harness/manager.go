@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/go-logr/logr/funcr"
 	"github.com/onsi/ginkgo/v2"
@@ -13,6 +14,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"sdn.cozystack.io/address-controller/internal/controller"
+	"sdn.cozystack.io/address-controller/test/controlplane"
 	"sdn.cozystack.io/address-controller/test/wiretap"
 )
 
@@ -22,6 +24,8 @@ type Manager struct {
 	Log *gbytes.Buffer
 	// ProbeAddress, if set before Start, is where the health checks are served.
 	ProbeAddress string
+	// Elect, if set before Start, makes it work only while it has the lease.
+	Elect bool
 
 	cluster *Cluster
 	stop    func() error
@@ -42,7 +46,11 @@ func (m *Manager) Start() {
 		Logger:                 logger,
 		HealthProbeBindAddress: m.ProbeAddress,
 		Metrics:                metricsserver.Options{BindAddress: "0"},
-		Controller:             config.Controller{SkipNameValidation: new(true)},
+		LeaderElection:         m.Elect, LeaderElectionID: controller.LeaseName, LeaderElectionNamespace: controlplane.ManagerNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		// A lease changes hands quickly when it is given up, and never expires.
+		RetryPeriod: new(100 * time.Millisecond), RenewDeadline: new(time.Hour), LeaseDuration: new(2 * time.Hour),
+		Controller: config.Controller{SkipNameValidation: new(true)},
 	}, controller.Settings{Workers: controller.DefaultWorkers})
 	m.cluster.Must(err)
 
@@ -61,6 +69,13 @@ func (m *Manager) Stop() {
 		m.stop = nil
 		m.cluster.Must(stop())
 	}
+}
+
+// Crash stops the manager as if it had been killed: it gets no further write through.
+func (m *Manager) Crash() {
+	ginkgo.GinkgoHelper()
+	defer m.Tap.Always(wiretap.Request.IsWrite, wiretap.Fail).End()
+	m.Stop()
 }
 
 // Requests returns the manager's requests that match, but for those about sentinels.

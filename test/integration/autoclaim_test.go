@@ -120,6 +120,13 @@ var _ = Describe("Auto-claim", func() {
 		k.Await(service, names("shop"))
 	})
 
+	It("says to wait for a claim of its name that is being deleted [AUTO-5]", func() {
+		k.Delete(pending(Claim(ns, "shop").Finalizer("example.com/backup")))
+		service := Service(ns, "shop").Obj
+		k.Create(service)
+		expectWarning(service, v1alpha1.ReasonAutoClaimNameTaken, "is being deleted")
+	})
+
 	It("does not overwrite an annotation that the tenant sets at the same moment [AUTO-6, SAFE-1]", func() {
 		service := Service(ns, "shop").Obj
 		mine := service.DeepCopy()

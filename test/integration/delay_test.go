@@ -93,12 +93,33 @@ var _ = Describe("The release delay", func() {
 		expectKept(address)
 	})
 
+	It("starts again after a driver's phase [ADDR-11, ADDR-4]", func() {
+		address := released(Address(ip1))
+		backdate(address)
+		k.SetPhase(address, v1alpha1.AddressConflict)
+		setDelay("1h")
+		k.Check(address, InPhase(v1alpha1.AddressConflict))
+		k.SetPhase(address, v1alpha1.AddressReleased)
+		expectKept(address)
+	})
+
+	It("spares a held pre-binding until its claim comes [ADDR-9, ADDR-12]", func() {
+		setDelay("0s")
+		claim := Claim(ns, "late").Obj
+		address := Address(ip1).PreBoundTo(claim).Held("true").Obj
+		k.Create(address)
+		k.SetPhase(address, v1alpha1.AddressReleased) // As it would be after the ten seconds.
+		expectKept(address)
+		k.Create(claim)
+		k.Await(claim, BoundWith(ip1))
+	})
+
 	It("starts again when a Released address is bound and released in quick succession [ADDR-11]", func() {
 		address := released(Address(ip1))
 		backdate(address)
 		claim := pending(Claim(ns, "web"))
 		// The claim goes while the manager is saving its status.
-		mgr.Tap.Once(wiretap.Is("patch ipaddressclaims/status").Containing(ip1), wiretap.After(func() { k.Delete(claim) }))
+		mgr.Tap.Once(wiretap.Is("patch ipaddressclaims/status").Containing(ip1), wiretap.After(func() { k.Delete(Claim(ns, "web").Obj) }))
 		k.Edit(address, func() { AddressBuilder{Obj: address}.PreBoundTo(claim) })
 		k.AwaitGone(claim)
 		setDelay("1h")

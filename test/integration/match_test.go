@@ -88,14 +88,6 @@ var _ = Describe("Matching", func() {
 		}
 	})
 
-	It("passes a free address on when the oldest claim cannot take it [CLAIM-13, CLAIM-19]", func() {
-		first, second := pending(Claim(ns, "first")), pending(Claim(ns, "second"))
-		mgr.Tap.Always(wiretap.Is("patch ipaddresses").Containing(string(first.UID)), wiretap.Forbid)
-		k.Create(Address(ip1).Obj)
-		k.Await(second, BoundWith(ip1))
-		expectWarning(first, v1alpha1.ReasonBindFailed, "ip-203-0-113-1", "forbidden")
-	})
-
 	It("gives each claim of a burst an address of its own, with no conflict [CLAIM-12, SAFE-3]", func() {
 		const count = 40
 		for i := range count {

@@ -6,10 +6,10 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"github.com/onsi/gomega/gbytes"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/controller"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
@@ -73,7 +73,7 @@ var _ = Describe("The manager's binary", Ordered, ContinueOnFailure, func() {
 		pair(Claim(ns, "web"), Address(ip1))
 		k.Ping()
 		k.Check(skipped, Annotated(v1alpha1.ServiceClaimAnnotation, ""))
-		Expect(process.Log()).To(And(ContainSubstring("\tINFO\tStarting"), Not(ContainSubstring("lease"))))
+		Expect(process.Log()).To(And(ContainSubstring("\tINFO\tStarting"), Not(ContainSubstring(controller.LeaseName))))
 	})
 
 	It("is ready as a standby, and takes over as soon as SIGTERM makes the leader give up its lease [RUN-2, RUN-4]", func() {
@@ -89,8 +89,7 @@ var _ = Describe("The manager's binary", Ordered, ContinueOnFailure, func() {
 		Expect(standby.Signal(syscall.SIGSTOP)).To(Succeed())
 		Expect(leader.Signal(syscall.SIGTERM)).To(Succeed())
 		Expect(leader.ExitCode()).To(BeZero())
-		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.ManagerNamespace, Name: "a4cfeeab.sdn.cozystack.io"}}
-		k.Check(lease, HaveField("Spec.HolderIdentity", HaveValue(BeEmpty())))
+		k.Check(Lease(), HaveField("Name", "a4cfeeab.sdn.cozystack.io"), HaveField("Spec.HolderIdentity", HaveValue(BeEmpty())))
 
 		Expect(standby.Signal(syscall.SIGCONT)).To(Succeed())
 		pair(Claim(ns, "second"), Address(ip2))
@@ -152,4 +151,23 @@ var _ = It("The manager is ready only once its caches are synced [RUN-2]", func(
 	Eventually(Fetch).WithArguments("http://"+mgr.ProbeAddress+"/readyz", "").Should(HavePrefix("500"))
 	stalled.End()
 	Eventually(Fetch).WithArguments("http://"+mgr.ProbeAddress+"/readyz", "").Should(Equal("200 ok"))
+})
+
+var _ = It("A manager that is told to stop finishes the pass that it is in [RUN-2]", func() {
+	serve(Class(Public).Obj, Address(ip1).Obj)
+	reached, proceed := make(chan struct{}), make(chan struct{})
+	mgr.Tap.Once(wiretap.Is("patch ipaddresses").Containing("claimRef"), wiretap.After(func() {
+		close(reached)
+		<-proceed
+	}))
+	claim := Claim(ns, "web").Obj
+	k.Create(claim)
+	Eventually(reached).Should(BeClosed())
+	go func() {
+		defer GinkgoRecover()
+		defer close(proceed)
+		Eventually(mgr.Log).Should(gbytes.Say("waiting for all workers to finish"))
+	}()
+	mgr.Stop()
+	k.Check(claim, BoundWith(ip1))
 })

@@ -146,7 +146,7 @@ var _ = Describe("Reclaim", func() {
 				mgr.Tap.Hold(wiretap.Claims)
 				k.Edit(claim, func() { claim.OwnerReferences = nil })
 			}))
-			k.Delete(claim.DeepCopy())
+			k.Delete(Claim(ns, "web").Obj)
 			k.Await(address, isReleased, Not(Terminating()))
 		})
 	})

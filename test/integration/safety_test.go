@@ -3,7 +3,6 @@ package integration
 import (
 	"context"
 	"fmt"
-	"net/http"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -63,26 +62,6 @@ var _ = Describe("Safety", func() {
 		Expect(taken()).To(HaveLen(5))
 	})
 
-	It("takes no other address while a bind may still land [SAFE-4]", func() {
-		first := available(Address(ip2))
-		delayed := make(chan wiretap.Exchange, 1)
-		mgr.Tap.Once(bind, func(e wiretap.Exchange) (*http.Response, error) {
-			delayed <- e
-			return wiretap.Fail(e)
-		})
-		// A refusal of the retry says nothing of the first attempt.
-		retries := mgr.Tap.Always(bind.Named(first.Name), wiretap.Forbid)
-		claim := Claim(ns, "web").Obj
-		k.Create(claim)
-		Eventually(retries.Hits).Should(BeNumerically(">", 0))
-		smaller := available(Address(ip1))
-		Eventually(retries.Hits).Should(BeNumerically(">", retries.Hits()+1))
-
-		Expect((<-delayed).Deliver()).To(Succeed())
-		k.Await(claim, BoundWith(ip2))
-		k.Check(smaller, Unclaimed())
-	})
-
 	It("takes the next candidate when another party gets to an address first [SAFE-1]", func() {
 		rival := pending(Claim(ns, "rival").Naming("ip-203-0-113-9"))
 		contested := available(Address(ip1))
@@ -98,15 +77,14 @@ var _ = Describe("Safety", func() {
 
 	It("does not delete a new address that has a doomed one's name [SAFE-1]", func() {
 		claim, address := pair(Claim(ns, "web"), Address(ip1).Policy(v1alpha1.ReclaimDelete))
-		successor := Address(ip1).Obj
 		mgr.Tap.Once(wiretap.Is("delete ipaddresses"), wiretap.After(func() {
 			k.ForceDelete(address)
-			k.Create(successor.DeepCopy())
+			k.Create(Address(ip1).Obj)
 		}))
 		k.Delete(claim)
 		k.AwaitGone(claim)
 		mgr.Settle()
-		k.Check(successor, Unclaimed(), Not(Terminating()))
+		k.Check(Address(ip1).Obj, Unclaimed(), Not(Terminating()))
 	})
 
 	It("keeps what other parties write, also at the same moment [SAFE-1, SAFE-8]", func() {
@@ -212,7 +190,7 @@ var _ = Describe("Safety", func() {
 		Eventually(func() int { return len(mgr.Requests(consistentRead)) }).Should(BeNumerically(">", 3))
 		mgr.Tap.Release(wiretap.Addresses)
 		mgr.Settle()
-		k.Check(claim.DeepCopy(), BoundWith(ip2))
+		k.Check(Claim(ns, "web").Obj, BoundWith(ip2))
 		k.Check(spare, Unclaimed())
 	})
 

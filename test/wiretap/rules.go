@@ -91,11 +91,12 @@ func LoseReply(e Exchange) (*http.Response, error) {
 	return e.answer(apierrors.NewTimeoutError(errInjected.Error(), 0))
 }
 
-// After lets something else happen first, such as a racing write.
+// After lets something else happen first, such as a racing write. That runs on
+// the client's goroutine, so it must share no object with the rest of the spec.
 func After(first func()) Action {
 	return func(e Exchange) (*http.Response, error) {
 		func() {
-			defer ginkgo.GinkgoRecover() // This is the client's goroutine, not the spec's.
+			defer ginkgo.GinkgoRecover()
 			first()
 		}()
 		return e.Send()

@@ -33,9 +33,9 @@ type Request struct {
 	Status int
 }
 
-// IsWrite reports a write to anything but an event.
+// IsWrite reports a write to anything but an event or a lease.
 func (r Request) IsWrite() bool {
-	return r.Resource != "events" && !r.IsRead() && r.Verb != "watch"
+	return r.Resource != "events" && r.Resource != "leases" && !r.IsRead() && r.Verb != "watch"
 }
 
 // IsRead reports a get or a list.
