@@ -65,6 +65,7 @@ func run(ctx context.Context, flags *daemon.Flags, settings controller.Settings)
 	if err := flags.Preflight(ctx, cluster, controller.Rights()); err != nil {
 		return err
 	}
+	daemon.Fence(cluster, &options)
 	mgr, err := controller.Setup(ctx, cluster, options, settings)
 	if err != nil {
 		return err
