@@ -71,6 +71,11 @@ test: control-plane ## Run all tests. Pass go test flags in ARGS.
 test-race: control-plane ## Run all tests under the race detector, which needs a C compiler.
 	CGO_ENABLED=1 go test -race -p 1 -count 1 -timeout 45m ./... $(ARGS)
 
+DURATION ?= 20m
+.PHONY: soak
+soak: control-plane ## Run random histories from fresh seeds for DURATION.
+	go test -count 1 -timeout 0 -v ./test/fault -soak $(DURATION) -ginkgo.focus soak $(ARGS)
+
 ##@ Deploy to the cluster of your kubeconfig
 
 .PHONY: docker-build

@@ -1,6 +1,8 @@
 package ledger
 
-import "k8s.io/apimachinery/pkg/util/sets"
+import (
+	"k8s.io/apimachinery/pkg/util/sets"
+)
 
 // index maps a key to a set, and drops the sets that become empty.
 type index[K, V comparable] map[K]sets.Set[V]

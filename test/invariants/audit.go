@@ -1,0 +1,82 @@
+package invariants
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"os"
+	"path"
+	"time"
+
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+)
+
+// auditLog knows the core's successful writes. Each names the version that it
+// replaced, which ties it to one step of the history.
+type auditLog struct {
+	path   string
+	offset int64
+	writes map[replaced]time.Time
+}
+
+type replaced struct{ path, version string }
+
+func newAuditLog(path string) *auditLog {
+	return &auditLog{path: path, writes: map[replaced]time.Time{}}
+}
+
+// read takes in new entries, and describes the writes that were no compare-and-swap.
+func (a *auditLog) read() ([]string, error) {
+	file, err := os.Open(a.path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	var blind []string
+	for lines := bufio.NewReader(io.NewSectionReader(file, a.offset, math.MaxInt64-a.offset)); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return blind, nil
+		}
+		a.offset += int64(len(line))
+		var entry auditv1.Event
+		if err := errors.Join(err, json.Unmarshal(line, &entry)); err != nil {
+			return nil, fmt.Errorf("reading the audit log: %w", err)
+		}
+		if entry.ResponseStatus == nil || entry.ResponseStatus.Code >= http.StatusMultipleChoices {
+			continue
+		}
+		target := path.Join(entry.ObjectRef.Resource, entry.ObjectRef.Namespace, entry.ObjectRef.Name)
+		if version := conditionOf(entry); version == "" {
+			blind = append(blind, fmt.Sprintf("the core sent an unconditional %s for %s", entry.Verb, target))
+		} else {
+			a.writes[replaced{path: target, version: version}] = entry.RequestReceivedTimestamp.Time
+		}
+	}
+}
+
+// conditionOf returns the resourceVersion that a write depended on, or "".
+func conditionOf(entry auditv1.Event) string {
+	var body struct {
+		Metadata, Preconditions struct{ UID, ResourceVersion string }
+	}
+	if entry.RequestObject == nil || json.Unmarshal(entry.RequestObject.Raw, &body) != nil {
+		return ""
+	}
+	if body.Preconditions.UID != "" {
+		return body.Preconditions.ResourceVersion
+	}
+	return body.Metadata.ResourceVersion
+}
+
+// take reports whether the core replaced that version, and when.
+func (a *auditLog) take(path, version string) (time.Time, bool) {
+	key := replaced{path: path, version: version}
+	at, found := a.writes[key]
+	delete(a.writes, key)
+	return at, found
+}

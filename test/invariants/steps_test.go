@@ -1,0 +1,121 @@
+package invariants
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	. "sdn.cozystack.io/address-controller/test/fixtures"
+)
+
+// scene is a live claim that holds a Retain address, and a free address beside it.
+type scene struct {
+	*state
+	claim       *v1alpha1.IPAddressClaim
+	bound, free *v1alpha1.IPAddress
+	broken      []string
+}
+
+func newScene() *scene {
+	s := &scene{state: newState(), claim: Claim("tenant", "web").Finalizer(v1alpha1.ClaimFinalizer).Obj}
+	s.claim.UID = "web"
+	s.claim.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionBound}}
+	s.bound = Address(IPv4(1)).BoundTo(s.claim).Phase(v1alpha1.AddressBound).Finalizer(v1alpha1.AddressFinalizer).Finalizer("theirs").Obj
+	s.free = Address(IPv4(2)).Phase(v1alpha1.AddressAvailable).Finalizer(v1alpha1.AddressFinalizer).Obj
+	s.claims["tenant/web"] = ClaimBuilder{Obj: s.claim}.Listing(s.bound).Obj
+	s.addresses[s.bound.Name], s.addresses[s.free.Name], s.boundByCore[s.bound.Name] = s.bound, s.free, 0
+	s.classes[Public] = Class(Public).Obj
+	s.classes[Public].Finalizers = []string{v1alpha1.ClassFinalizer}
+	return s
+}
+
+// writeAddress plays a write by the core.
+func (s *scene) writeAddress(before *v1alpha1.IPAddress, change func(AddressBuilder)) {
+	after, step := before.DeepCopy(), &step{state: s.state, byCore: true, at: time.Now()}
+	change(AddressBuilder{Obj: after})
+	s.addresses[after.Name] = after
+	step.address(before, after)
+	if step.secondBind != "" {
+		step.breaks(2, "%s", step.secondBind)
+	}
+	s.broken = step.broken
+}
+
+func (s *scene) writeClaim(before *v1alpha1.IPAddressClaim, lists ...*v1alpha1.IPAddress) {
+	after, step := before.DeepCopy(), &step{state: s.state, byCore: true}
+	after.Status.Addresses = nil
+	s.claims["tenant/"+after.Name] = ClaimBuilder{Obj: after}.Listing(lists...).Obj
+	step.claim(before, after)
+	s.broken = step.broken
+}
+
+// release makes the bound address Released since that long ago, under a delay of an hour.
+func (s *scene) release(ago time.Duration) {
+	clear(s.claims)
+	s.shortestDelay[s.bound.Name] = time.Hour
+	setReleased(s.bound, ago)
+}
+
+func setReleased(address *v1alpha1.IPAddress, ago time.Duration) {
+	address.Status.Phase = v1alpha1.AddressReleased
+	address.Status.Conditions = []metav1.Condition{{Type: "Bound", Reason: "Released", LastTransitionTime: metav1.NewTime(time.Now().Add(-ago))}}
+}
+
+func TestTheChecksCanFail(t *testing.T) {
+	unbind := func(b AddressBuilder) { b.Obj.Spec.ClaimRef = nil }
+	remove := func(b AddressBuilder) { b.Obj.DeletionTimestamp = new(metav1.Now()) }
+	for want, wrong := range map[string]func(*scene){
+		"1.*and so does":        func(s *scene) { s.writeClaim(Claim("tenant", "thief").Obj, s.bound) },
+		"2.*two addresses":      func(s *scene) { s.writeClaim(s.claim, s.free, s.bound) },
+		"2.*already":            func(s *scene) { s.writeAddress(s.free, func(b AddressBuilder) { b.BoundTo(s.claim) }) },
+		"3.*deleted under live": func(s *scene) { s.writeAddress(s.bound, remove) },
+		"3.*taken from":         func(s *scene) { s.writeAddress(s.bound, unbind) },
+		"3.*released under":     func(s *scene) { s.writeAddress(s.bound, func(b AddressBuilder) { setReleased(b.Obj, 0) }) },
+		"3.*let go": func(s *scene) {
+			s.writeAddress(s.bound, func(b AddressBuilder) { b.Obj.Finalizers = []string{"theirs"} })
+		},
+		"4.*deleted under Retain": func(s *scene) { s.writeAddress(s.free, remove) },
+		"4.*a clock that started": func(s *scene) { s.writeAddress(s.free, func(b AddressBuilder) { setReleased(b.Obj, time.Hour) }) },
+		"5.*phase changed":        func(s *scene) { s.writeAddress(s.bound, func(b AddressBuilder) { b.Phase(v1alpha1.AddressLost) }) },
+		"5.*associatedTo":         func(s *scene) { s.writeAddress(s.bound, func(b AddressBuilder) { b.AnnouncedIn("tenant") }) },
+		"5.*finalizer theirs": func(s *scene) {
+			s.writeAddress(s.bound, func(b AddressBuilder) { b.Obj.Finalizers = b.Obj.Finalizers[:1] })
+		},
+		`6.*to "198.19.0.2"`:      func(s *scene) { s.writeClaim(s.claim, s.free) },
+		`6.*to "" in phase Bound`: func(s *scene) { s.writeClaim(s.claim) },
+		"4.*recycled early": func(s *scene) {
+			s.release(59 * time.Minute)
+			s.writeAddress(s.bound, unbind)
+		},
+		"4.*while held": func(s *scene) {
+			s.release(2 * time.Hour)
+			s.writeAddress(AddressBuilder{Obj: s.bound}.Held("true").Obj, unbind)
+		},
+	} {
+		s := newScene()
+		wrong(s)
+		NewWithT(t).Expect(s.broken).To(ContainElement(MatchRegexp("^invariant " + want)))
+	}
+}
+
+func TestConvergenceCanFail(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(newScene().unsettled(time.Now())).To(BeEmpty())
+	for want, wrong := range map[string]func(*scene){
+		"web: its deletion hangs":  func(s *scene) { s.claim.DeletionTimestamp = new(metav1.Now()) },
+		"2: its deletion hangs":    func(s *scene) { s.free.DeletionTimestamp = new(metav1.Now()) },
+		"which it does not hold":   func(s *scene) { s.bound.Spec.ClaimRef = nil },
+		`should be one of [Bound]`: func(s *scene) { s.bound.Status.Phase = v1alpha1.AddressAvailable },
+		"waits beside": func(s *scene) {
+			s.claim.Status.Phase, s.claim.Status.Addresses = v1alpha1.ClaimPending, nil
+			s.claim.Annotations = map[string]string{v1alpha1.ProvisionerAnnotation: Driver(Public)}
+		},
+	} {
+		s := newScene()
+		wrong(s)
+		g.Expect(s.unsettled(time.Now())).To(ContainElement(ContainSubstring(want)))
+	}
+}
