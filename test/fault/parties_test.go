@@ -43,6 +43,7 @@ var tenant = party{
 }
 
 var supplier = party{
+	"offer plainly": func(w *world) { w.create(w.address().Obj) },
 	"offer": func(w *world) { w.create(w.address().Class(w.class().Obj.Name).Policy(w.policy()).Obj) },
 }
 

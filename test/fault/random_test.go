@@ -93,6 +93,11 @@ func live(t *rapid.T, namespaces []string, parties []party) *world {
 			}
 		}
 	}
+	// Most actions need something to act on.
+	for range rapid.IntRange(0, 8).Draw(t, "opening") {
+		actions["offer"](t)
+		actions["claim plainly"](t)
+	}
 	t.Repeat(actions)
 	w.replicas.leader.heal()
 	converge()

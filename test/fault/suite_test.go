@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -76,7 +77,9 @@ func tail(log string) string { return log[max(0, len(log)-8000):] }
 // expectInvariants checks every step so far.
 func expectInvariants() {
 	GinkgoHelper()
-	k.Expect(history.Violations(context.Background())).To(BeEmpty())
+	broken, err := history.Violations(context.Background())
+	k.Must(err)
+	k.Expect(len(broken) == 0).To(BeTrue(), "%s", strings.Join(broken, "\n")) //nolint:ginkgolinter // BeEmpty would cut the text short.
 }
 
 // converge waits until nothing is left to do, and nothing more is written.
@@ -94,7 +97,7 @@ func converge() {
 			return []string{"the manager keeps writing"}
 		}
 		return nil
-	}).Should(BeEmpty(), "invariant 7")
+	}).Should(BeEmpty(), func() string { return "invariant 7, after these steps:\n" + history.Trail() })
 }
 
 // clearAll empties the cluster under a running manager.

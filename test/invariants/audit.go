@@ -2,6 +2,7 @@ package invariants
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,13 +21,20 @@ import (
 type auditLog struct {
 	path   string
 	offset int64
-	writes map[replaced]time.Time
+	writes map[replaced]write
 }
 
 type replaced struct{ path, version string }
 
+type write struct {
+	at time.Time
+	// removes is set for a patch that takes off the last finalizer. The API server
+	// then deletes the object by its UID alone, so another write can come between.
+	removes bool
+}
+
 func newAuditLog(path string) *auditLog {
-	return &auditLog{path: path, writes: map[replaced]time.Time{}}
+	return &auditLog{path: path, writes: map[replaced]write{}}
 }
 
 // read takes in new entries, and describes the writes that were no compare-and-swap.
@@ -54,7 +62,9 @@ func (a *auditLog) read() ([]string, error) {
 		if version := conditionOf(entry); version == "" {
 			blind = append(blind, fmt.Sprintf("the core sent an unconditional %s for %s", entry.Verb, target))
 		} else {
-			a.writes[replaced{path: target, version: version}] = entry.RequestReceivedTimestamp.Time
+			a.writes[replaced{path: target, version: version}] = write{
+				at: entry.RequestReceivedTimestamp.Time, removes: bytes.Contains(entry.RequestObject.Raw, []byte(`"finalizers":null`)),
+			}
 		}
 	}
 }
@@ -74,9 +84,9 @@ func conditionOf(entry auditv1.Event) string {
 }
 
 // take reports whether the core replaced that version, and when.
-func (a *auditLog) take(path, version string) (time.Time, bool) {
+func (a *auditLog) take(path, version string, removed bool) (time.Time, bool) {
 	key := replaced{path: path, version: version}
-	at, found := a.writes[key]
+	w, found := a.writes[key]
 	delete(a.writes, key)
-	return at, found
+	return w.at, found && (removed || !w.removes)
 }

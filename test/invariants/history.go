@@ -39,6 +39,7 @@ type History struct {
 	changes clientv3.WatchChan
 	audit   *auditLog
 	state   *state
+	trail trail
 }
 
 // Follow starts to record. The cluster must not have any of our objects yet.
@@ -85,6 +86,9 @@ func (h *History) Violations(ctx context.Context) ([]string, error) {
 // Unsettled says what keeps the cluster, as of the last call to Violations, from having converged.
 func (h *History) Unsettled() []string { return h.state.unsettled(time.Now()) }
 
+// Trail describes the latest steps that Violations has checked.
+func (h *History) Trail() string { return strings.Join(h.trail, "\n") }
+
 // apply takes one change. The stored value is empty for a removal.
 func (h *History) apply(path string, revision int64, stored []byte) ([]string, error) {
 	resource, key, _ := strings.Cut(path, "/")
@@ -104,6 +108,9 @@ func (h *History) apply(path string, revision int64, stored []byte) ([]string, e
 			s.breaks(2, "%s", s.secondBind)
 		}
 	}
+	if len(s.broken) > 0 {
+		s.broken = append(s.broken, "after these steps:\n"+h.Trail())
+	}
 	return s.broken, err
 }
 
@@ -112,6 +119,7 @@ func take[T any, P interface {
 	metav1.Object
 }](h *History, s *step, objects map[string]P, key string, stored []byte, check func(before, after P)) error {
 	before, after := objects[key], P(nil)
+	summary := "gone"
 	delete(objects, key)
 	if len(stored) > 0 {
 		after = new(T)
@@ -119,12 +127,13 @@ func take[T any, P interface {
 			return fmt.Errorf("decoding %s: %w", s.path, err)
 		}
 		after.SetResourceVersion(strconv.FormatInt(s.revision, 10))
-		objects[key] = after
+		objects[key], summary = after, summarize(after)
 	}
 	if before != nil {
-		s.at, s.byCore = h.audit.take(s.path, before.GetResourceVersion())
+		s.at, s.byCore = h.audit.take(s.path, before.GetResourceVersion(), after == nil)
 	}
 	if !strings.HasSuffix(s.path, "/"+harness.Sentinel) {
+		h.trail.add(s, summary)
 		h.Changes++
 		if s.byCore {
 			h.CoreWrites++

@@ -98,7 +98,7 @@ func (s *step) address(before, after *v1alpha1.IPAddress) {
 		}
 	}
 	name := cmp.Or(after, before).Name
-	if uidOf(before) != uidOf(after) {
+	if before == nil || after == nil || !ptr.Equal(before.Spec.ClaimRef, after.Spec.ClaimRef) {
 		delete(s.boundByCore, name)
 		if s.byCore && after != nil && s.holderOf(after) != nil {
 			s.checkFirstOfFamily(after)
