@@ -43,3 +43,26 @@ var _ = Describe("A driver that provisions while the core matches", func() {
 		Expect(census()).To(HaveKeyWithValue("addresses Bound", claims))
 	})
 })
+
+var _ = It("A claim that is deleted just as it is woken passes its wake-up on", func() {
+	mgr, first, second := newManager(), Claim(ns, "first").Obj, Claim(ns, "second").Obj
+	settled(Class(Public).Obj, first)
+	settled(second)
+	// The first claim's pass is busy while the address arrives, so it keeps its place in line until it finds itself deleted.
+	busy, proceed := make(chan struct{}), make(chan struct{})
+	mgr.Tap.Once(wiretap.Is("patch ipaddressclaims").Named("first"), wiretap.After(func() {
+		close(busy)
+		<-proceed
+	}))
+	k.Edit(first, func() { first.Annotations = nil })
+	Eventually(busy).Should(BeClosed())
+	address := Address(ip1).Obj
+	k.Create(address)
+	k.Await(address, Unclaimed())
+	k.Ping()
+	k.Delete(first)
+	close(proceed)
+
+	converge()
+	k.Check(second, BoundWith(ip1))
+})
