@@ -76,6 +76,10 @@ DURATION ?= 20m
 soak: control-plane ## Run random histories from fresh seeds for DURATION.
 	go test -count 1 -timeout 0 -v ./test/fault -soak $(DURATION) -ginkgo.focus soak $(ARGS)
 
+.PHONY: bench
+bench: build control-plane ## Compare with Kubernetes' volume binder, on Linux. ARGS=-help has the options.
+	@go build -o bin/bench ./test/perf && exec bin/bench $(ARGS)
+
 ##@ Deploy to the cluster of your kubeconfig
 
 .PHONY: docker-build

@@ -4,7 +4,6 @@ package controlplane
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,8 +32,8 @@ const (
 type Options struct {
 	// WithoutCRDs leaves our CRDs out.
 	WithoutCRDs bool
-	// Controllers replaces those that kube-controller-manager runs by default here.
-	Controllers string
+	// WithoutControllers leaves out kube-controller-manager.
+	WithoutControllers bool
 	// Audit logs the manager's writes to existing objects of our kinds, in AuditLog.
 	Audit bool
 }
@@ -116,16 +115,16 @@ func (c *ControlPlane) start(options Options) error {
 	if c.Client, err = NewClient(c.Config); err != nil {
 		return err
 	}
-	if c.Kubeconfig, err = c.WriteKubeconfig(c.Config, "default"); err != nil {
+	if c.Kubeconfig, err = c.WriteKubeconfig(c.Config, "default"); err != nil || options.WithoutControllers {
 		return err
 	}
-	_, err = c.RunControllers(cmp.Or(options.Controllers, "garbagecollector,namespace,resourcequota,clusterrole-aggregation"))
+	_, err = c.RunControllers(c.Kubeconfig, "garbagecollector,namespace,resourcequota,clusterrole-aggregation")
 	return err
 }
 
 // RunControllers starts a kube-controller-manager with no client rate limit to speak of.
-func (c *ControlPlane) RunControllers(controllers string) (*Process, error) {
-	return c.Run(c.Binary("kube-controller-manager"), "--kubeconfig="+c.Kubeconfig, "--controllers="+controllers,
+func (c *ControlPlane) RunControllers(kubeconfig, controllers string) (*Process, error) {
+	return c.Run(c.Binary("kube-controller-manager"), "--kubeconfig="+kubeconfig, "--controllers="+controllers,
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=100000", "--kube-api-burst=100000")
 }
 
