@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -53,6 +54,10 @@ func run(ctx context.Context, flags *daemon.Flags, settings controller.Settings)
 	}
 	if settings.Workers < 1 || settings.Workers > maxWorkers {
 		return fmt.Errorf("--workers is %d, and must be from 1 to %d", settings.Workers, maxWorkers)
+	}
+	// Nearly all of the heap is the cache, and the API server, not our CPU, sets the pace.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
 	}
 	options, err := flags.Options()
 	if err != nil {

@@ -42,7 +42,7 @@ rules:
   - ipaddressclaims/status
   - ipaddresses/status
   verbs:
-  - patch
+  - update
 - apiGroups:
   - local.sdn.cozystack.io
   resources:

@@ -14,7 +14,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddresses,verbs=get;list;watch;patch;delete
-// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddresses/status,verbs=patch
+// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddresses/status,verbs=update
 
 type addressReconciler struct {
 	*core
@@ -76,9 +76,9 @@ func (r *addressReconciler) take(ctx context.Context, address *v1alpha1.IPAddres
 	case binding.Unprotect:
 		return r.addresses.patch(ctx, address, func(a *v1alpha1.IPAddress) { controllerutil.RemoveFinalizer(a, v1alpha1.AddressFinalizer) })
 	case binding.SetPhase:
-		return r.addresses.patchStatus(ctx, address, func(a *v1alpha1.IPAddress) { binding.SetAddressPhase(a, step.Phase, step.Message, time.Now()) })
+		return r.addresses.updateStatus(ctx, address, func(a *v1alpha1.IPAddress) { binding.SetAddressPhase(a, step.Phase, step.Message, time.Now()) })
 	case binding.StopClock:
-		return r.addresses.patchStatus(ctx, address, func(a *v1alpha1.IPAddress) { binding.StopReleaseClock(a, time.Now()) })
+		return r.addresses.updateStatus(ctx, address, func(a *v1alpha1.IPAddress) { binding.StopReleaseClock(a, time.Now()) })
 	case binding.Recycle:
 		return r.addresses.patch(ctx, address, func(a *v1alpha1.IPAddress) { a.Spec.ClaimRef = nil })
 	case binding.Delete:

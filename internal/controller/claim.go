@@ -16,7 +16,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddressclaims,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddressclaims/status,verbs=patch
+// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddressclaims/status,verbs=update
 
 type claimReconciler struct {
 	*core
@@ -124,7 +124,7 @@ func (p *claimPass) advance(ctx context.Context) (bool, error) {
 	// Left Released, it would keep its old release time if the claim went at once.
 	for _, address := range p.holdings.Held {
 		if address.Status.Phase == v1alpha1.AddressReleased && address.Spec.ClaimRef.UID != "" {
-			_, err := p.addresses.patchStatus(ctx, address, func(address *v1alpha1.IPAddress) { binding.SetBound(address, time.Now()) })
+			_, err := p.addresses.updateStatus(ctx, address, func(address *v1alpha1.IPAddress) { binding.SetBound(address, time.Now()) })
 			return true, err
 		}
 	}
@@ -155,7 +155,7 @@ func (p *claimPass) report(ctx context.Context) error {
 }
 
 func (p *claimPass) save(ctx context.Context, intent *ledger.Intent) (*v1alpha1.IPAddressClaim, error) {
-	claim, err := p.claims.patchStatus(ctx, intent.Claim, func(claim *v1alpha1.IPAddressClaim) { claim.Status = intent.Report.Status })
+	claim, err := p.claims.updateStatus(ctx, intent.Claim, func(claim *v1alpha1.IPAddressClaim) { claim.Status = intent.Report.Status })
 	if landed(err) {
 		for _, event := range intent.Report.Events {
 			p.events.record(intent.Claim, event.Event, event.About)

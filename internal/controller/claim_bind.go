@@ -51,7 +51,7 @@ func (p *claimPass) settleTies(ctx context.Context) error {
 		}
 		// That says nothing of the first attempt. Any new version of the address rules it out.
 		p.noteRefusal(ctx, tie, err)
-		if _, err := p.addresses.patchStatus(ctx, tie.Address, func(a *v1alpha1.IPAddress) { binding.CancelBind(a, time.Now()) }); err != nil {
+		if _, err := p.addresses.updateStatus(ctx, tie.Address, func(a *v1alpha1.IPAddress) { binding.CancelBind(a, time.Now()) }); err != nil {
 			log.FromContext(ctx).V(1).Info("Could not cancel a bind", "error", err)
 		}
 	}

@@ -19,9 +19,9 @@ func Rights() []rbacv1.PolicyRule {
 	ours := v1alpha1.GroupVersion.Group
 	return []rbacv1.PolicyRule{
 		rule(ours, "ipaddresses", "get", "list", "watch", "patch", "delete"),
-		rule(ours, "ipaddresses/status", "patch"),
+		rule(ours, "ipaddresses/status", "update"),
 		rule(ours, "ipaddressclaims", "get", "list", "watch", "patch", "create"),
-		rule(ours, "ipaddressclaims/status", "patch"),
+		rule(ours, "ipaddressclaims/status", "update"),
 		rule(ours, "ipaddressclasses", "get", "list", "watch", "patch"),
 		rule("", "services", "get", "list", "watch", "patch"),
 		rule("", "services/finalizers", "update"),

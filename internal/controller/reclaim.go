@@ -74,7 +74,7 @@ func (p *claimPass) dispose(ctx context.Context, disposal binding.Disposal) erro
 		if err != nil {
 			return err
 		}
-		_, err = p.addresses.patchStatus(ctx, address, func(address *v1alpha1.IPAddress) { binding.SetReleased(address, time.Now()) })
+		_, err = p.addresses.updateStatus(ctx, address, func(address *v1alpha1.IPAddress) { binding.SetReleased(address, time.Now()) })
 	}
 	if landed(err) {
 		log.FromContext(ctx).Info("Reclaimed an address", "address", address.Name, "ip", address.Spec.Address, "deleted", disposal.Delete)

@@ -29,27 +29,27 @@ type store[P object] struct {
 }
 
 // patch saves a change to an object's metadata or spec, if it changes anything,
-// and returns the object as it then is.
+// and returns the object as it then is. A full update would be cheaper, but would
+// erase the fields of a newer CRD.
 func (s store[P]) patch(ctx context.Context, before P, change func(P)) (P, error) {
-	return s.save(ctx, before, change, func(after P, patch client.Patch) error {
-		return s.writer.Patch(ctx, after, patch)
+	return s.save(ctx, before, change, func(after P) error {
+		return s.writer.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	})
 }
 
-// patchStatus is patch for the status subresource.
-func (s store[P]) patchStatus(ctx context.Context, before P, change func(P)) (P, error) {
-	return s.save(ctx, before, change, func(after P, patch client.Patch) error {
-		return s.writer.Status().Patch(ctx, after, patch)
-	})
+// updateStatus is patch for the status. The API server takes nothing else from
+// the object, and spends less on this than on a patch.
+func (s store[P]) updateStatus(ctx context.Context, before P, change func(P)) (P, error) {
+	return s.save(ctx, before, change, func(after P) error { return s.writer.Status().Update(ctx, after) })
 }
 
-func (s store[P]) save(ctx context.Context, before P, change func(P), send func(P, client.Patch) error) (P, error) {
+func (s store[P]) save(ctx context.Context, before P, change func(P), send func(P) error) (P, error) {
 	after := copyOf(before)
 	change(after)
 	if equality.Semantic.DeepEqual(before, after) {
 		return before, nil
 	}
-	if err := send(after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := send(after); err != nil {
 		return before, s.failed(ctx, before, err)
 	}
 	switch {

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
 )
@@ -82,7 +84,10 @@ func (l *Ledger) addressChanged(before, after *v1alpha1.IPAddress) {
 }
 
 func (l *Ledger) index(address *v1alpha1.IPAddress) {
-	l.addressesByClass.add(address.Spec.ClassName, address.Name)
+	if l.addressesByClass[address.Spec.ClassName] == nil {
+		l.addressesByClass[address.Spec.ClassName] = sets.New[string]()
+	}
+	l.addressesByClass[address.Spec.ClassName].Insert(address.Name)
 	if ip := address.IP(); ip.IsValid() {
 		l.addressesByIP.add(ip, address.Name)
 	}
@@ -93,7 +98,9 @@ func (l *Ledger) index(address *v1alpha1.IPAddress) {
 
 func (l *Ledger) unindex(address *v1alpha1.IPAddress) {
 	key, _ := binding.ClaimKey(address)
-	l.addressesByClass.remove(address.Spec.ClassName, address.Name)
+	if l.addressesByClass[address.Spec.ClassName].Delete(address.Name).Len() == 0 {
+		delete(l.addressesByClass, address.Spec.ClassName)
+	}
 	l.addressesByIP.remove(address.IP(), address.Name)
 	l.addressesByClaim.remove(key, address.Name)
 }
@@ -109,8 +116,8 @@ func (l *Ledger) claimChanged(before, after *v1alpha1.IPAddressClaim) {
 	delete(l.intents, key)
 	l.show(key, shownBy(after))
 	// What the claim lists decides which of two twins stands.
-	for name := range l.addressesByClaim[key] {
-		if ip := l.address(name).IP(); l.addressesByIP[ip].Len() > 1 {
+	for _, name := range l.addressesByClaim[key] {
+		if ip := l.address(name).IP(); len(l.addressesByIP[ip]) > 1 {
 			l.reconsider(ip, key)
 		}
 	}
@@ -143,7 +150,7 @@ func (l *Ledger) classChanged(before, after *v1alpha1.IPAddressClass) {
 // reconsider looks again at every address that records an IP. The claim that
 // is the cause, if any, is not woken: a write that keeps failing would spin.
 func (l *Ledger) reconsider(ip netip.Addr, cause Key) {
-	for name := range l.addressesByIP[ip] {
+	for _, name := range l.addressesByIP[ip] {
 		address := l.address(name)
 		l.setFree(address, l.isFree(address))
 		l.balance(poolOf(address))
@@ -157,7 +164,7 @@ func (l *Ledger) wakeClaimsOf(address *v1alpha1.IPAddress, except Key) {
 	if key, claimed := binding.ClaimKey(address); claimed && key != except {
 		l.wakers.Claim(key, Urgent)
 	}
-	for key := range l.claimsByNamed[address.Name] {
+	for _, key := range l.claimsByNamed[address.Name] {
 		if key != except {
 			l.wakers.Claim(key, Urgent)
 		}

@@ -56,7 +56,7 @@ func (l *Ledger) claimFacts(key Key) binding.ClaimFacts {
 			facts.Twins[address.Name] = first
 		}
 	}
-	for name := range l.addressesByClaim[key] {
+	for _, name := range l.addressesByClaim[key] {
 		facts.Addresses = append(facts.Addresses, l.address(name))
 		noteTwin(l.address(name))
 	}
@@ -71,11 +71,11 @@ func (l *Ledger) claimFacts(key Key) binding.ClaimFacts {
 // twinOf names the address that stands in this one's place, or returns "".
 func (l *Ledger) twinOf(address *v1alpha1.IPAddress) string {
 	names := l.addressesByIP[address.IP()]
-	if names.Len() < 2 {
+	if len(names) < 2 {
 		return ""
 	}
-	twins := make([]*v1alpha1.IPAddress, 0, names.Len())
-	for name := range names {
+	twins := make([]*v1alpha1.IPAddress, 0, len(names))
+	for _, name := range names {
 		twins = append(twins, l.address(name))
 	}
 	if first := binding.Standing(twins, l.listed); first.Name != address.Name {

@@ -1,21 +1,21 @@
 package ledger
 
 import (
-	"k8s.io/apimachinery/pkg/util/sets"
+	"slices"
 )
 
-// index maps a key to a set, and drops the sets that become empty.
-type index[K, V comparable] map[K]sets.Set[V]
+// index maps a key to a few values. Nearly every key has one, and a set for each
+// would take as much memory as the objects themselves.
+type index[K, V comparable] map[K][]V
 
 func (i index[K, V]) add(key K, value V) {
-	if i[key] == nil {
-		i[key] = sets.New[V]()
+	if !slices.Contains(i[key], value) {
+		i[key] = append(i[key], value)
 	}
-	i[key].Insert(value)
 }
 
 func (i index[K, V]) remove(key K, value V) {
-	if i[key].Delete(value).Len() == 0 {
+	if i[key] = slices.DeleteFunc(i[key], func(v V) bool { return v == value }); len(i[key]) == 0 {
 		delete(i, key)
 	}
 }

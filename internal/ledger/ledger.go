@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
 )
@@ -26,7 +28,7 @@ type Ledger struct {
 
 	addressesByClaim index[Key, string]
 	addressesByIP    index[netip.Addr, string]
-	addressesByClass index[string, string]
+	addressesByClass map[string]sets.Set[string]
 	claimsByNamed    index[string, Key]
 
 	// showers are the live claims whose status shows an IP, or is about to.
@@ -49,7 +51,7 @@ func New() *Ledger {
 		wakers:           Wakers{Claim: ignore, Address: ignore, Class: ignore},
 		addressesByClaim: index[Key, string]{},
 		addressesByIP:    index[netip.Addr, string]{},
-		addressesByClass: index[string, string]{},
+		addressesByClass: map[string]sets.Set[string]{},
 		claimsByNamed:    index[string, Key]{},
 		showers:          index[netip.Addr, Key]{},
 		shown:            index[Key, netip.Addr]{},

@@ -49,7 +49,7 @@ func (l *Ledger) Reserve(claim *v1alpha1.IPAddressClaim, class string, family v1
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key, from := KeyOf(claim), poolKey{class: class, family: family}
-	for name := range l.tiesByClaim[key] {
+	for _, name := range l.tiesByClaim[key] {
 		if tie := l.ties[name]; tie.Address.Family() == family {
 			return tie
 		}
@@ -91,7 +91,7 @@ func (l *Ledger) EndPass(key Key, class string, waitsFor []v1alpha1.Family) {
 			l.balance(from)
 		}
 	}
-	for name := range l.addressesByClaim[key] {
+	for _, name := range l.addressesByClaim[key] {
 		l.wakers.Address(Key{Name: name}, Routine)
 	}
 }
@@ -120,7 +120,7 @@ func (l *Ledger) pool(key poolKey) *pool {
 
 func (l *Ledger) isFree(address *v1alpha1.IPAddress) bool {
 	return binding.Candidate(address) && l.ties[address.Name] == nil &&
-		l.showers[address.IP()].Len() == 0 && l.twinOf(address) == ""
+		len(l.showers[address.IP()]) == 0 && l.twinOf(address) == ""
 }
 
 // setFree must be followed by balance.

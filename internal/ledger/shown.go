@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"net/netip"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
@@ -86,11 +87,11 @@ func shownBy(claim *v1alpha1.IPAddressClaim) sets.Set[netip.Addr] {
 }
 
 func (l *Ledger) shownByOther(ip netip.Addr, key Key) bool {
-	return l.showers[ip].Len() > 1 || l.showers[ip].Len() == 1 && !l.showers[ip].Has(key)
+	return slices.ContainsFunc(l.showers[ip], func(shower Key) bool { return shower != key })
 }
 
 func (l *Ledger) show(key Key, ips sets.Set[netip.Addr]) {
-	for ip := range l.shown[key].SymmetricDifference(ips) {
+	for ip := range sets.New(l.shown[key]...).SymmetricDifference(ips) {
 		if ips.Has(ip) {
 			l.shown.add(key, ip)
 			l.showers.add(ip, key)

@@ -41,7 +41,7 @@ func (l *Ledger) Ties(key Key) []*Tie {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var ties []*Tie
-	for _, name := range sets.List(l.tiesByClaim[key]) {
+	for _, name := range l.tiesByClaim[key] {
 		ties = append(ties, l.ties[name])
 	}
 	return ties

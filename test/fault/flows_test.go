@@ -1,7 +1,6 @@
 package fault
 
 import (
-	"bytes"
 	"fmt"
 	"regexp"
 	"strings"
@@ -135,7 +134,8 @@ func endState() string {
 		if _, isService := object.(*corev1.Service); !isService {
 			body, err := yaml.Marshal(object)
 			k.Must(err)
-			text.WriteString(varying.ReplaceAllString(string(body[bytes.Index(body, []byte("\nspec:")):]), "$1: some"))
+			_, specAndStatus, _ := strings.Cut(string(body), "\nspec:")
+			text.WriteString(varying.ReplaceAllString(specAndStatus, "$1: some"))
 		}
 	}
 	return text.String()

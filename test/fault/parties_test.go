@@ -44,7 +44,7 @@ var tenant = party{
 
 var supplier = party{
 	"offer plainly": func(w *world) { w.create(w.address().Obj) },
-	"offer": func(w *world) { w.create(w.address().Class(w.class().Obj.Name).Policy(w.policy()).Obj) },
+	"offer":         func(w *world) { w.create(w.address().Class(w.class().Obj.Name).Policy(w.policy()).Obj) },
 }
 
 var driver = party{
@@ -180,5 +180,6 @@ func (w *world) apply(object client.Object) {
 	object.GetObjectKind().SetGroupVersionKind(kind)
 	manifest, err := json.Marshal(object)
 	k.Must(err)
-	w.did(k.Client.Patch(context.Background(), object, client.RawPatch(types.ApplyPatchType, manifest), client.FieldOwner("gitops"), client.ForceOwnership))
+	w.did(k.Client.Patch(context.Background(), object, client.RawPatch(types.ApplyPatchType, manifest),
+		client.FieldOwner("gitops"), client.ForceOwnership))
 }

@@ -94,8 +94,8 @@ func (w *world) replica() *replica {
 var faults = party{
 	"break requests": func(w *world) {
 		leader := w.replicas.leader
-		request := pick(w, "request", "patch ipaddresses", "patch ipaddresses/status", "delete ipaddresses", "get ipaddresses",
-			"patch ipaddressclaims", "patch ipaddressclaims/status", "create ipaddressclaims", "get ipaddressclaims", "patch services")
+		request := pick(w, "request", "patch ipaddresses", "update ipaddresses/status", "delete ipaddresses", "get ipaddresses",
+			"patch ipaddressclaims", "update ipaddressclaims/status", "create ipaddressclaims", "get ipaddressclaims", "patch services")
 		action := map[string]wiretap.Action{"fail": wiretap.Fail, "lose": wiretap.LoseReply, "forbid": wiretap.Forbid, "delay": leader.delay}[pick(
 			w, "how", "fail", "lose", "forbid", "delay")]
 		for range pick(w, "times", 1, 2, 4) {

@@ -119,7 +119,7 @@ var _ = Describe("The release delay", func() {
 		backdate(address)
 		claim := pending(Claim(ns, "web"))
 		// The claim goes while the manager is saving its status.
-		mgr.Tap.Once(wiretap.Is("patch ipaddressclaims/status").Containing(ip1), wiretap.After(func() { k.Delete(Claim(ns, "web").Obj) }))
+		mgr.Tap.Once(wiretap.Is("update ipaddressclaims/status").Containing(ip1), wiretap.After(func() { k.Delete(Claim(ns, "web").Obj) }))
 		k.Edit(address, func() { AddressBuilder{Obj: address}.PreBoundTo(claim) })
 		k.AwaitGone(claim)
 		setDelay("1h")

@@ -70,7 +70,7 @@ var _ = Describe("A write that keeps failing", func() {
 
 	It("keeps the IP from another claim while a status that lists it may still land [SAFE-9]", func() {
 		claim, heir := pending(Claim(ns, "web")), pending(Claim(ns, "heir"))
-		status := wiretap.Is("patch ipaddressclaims/status").Named("web")
+		status := wiretap.Is("update ipaddressclaims/status").Named("web")
 		delayed := delay(status)
 		retries := mgr.Tap.Always(status, wiretap.Fail)
 		address := Address(ip1).BoundTo(claim).Obj
@@ -121,7 +121,7 @@ var _ = Describe("A write that keeps failing", func() {
 		expectWarning(last, v1alpha1.ReasonBindFailed)
 	},
 		Entry("a bind", bind, 1),
-		Entry("a status", wiretap.Is("patch ipaddressclaims/status").Containing(`"addresses"`), 5),
+		Entry("a status", wiretap.Is("update ipaddressclaims/status").Containing(`"addresses"`), 5),
 	)
 
 	It("gives no event until it lands [SAFE-7]", func() {

@@ -57,7 +57,7 @@ var _ = Describe("A bound claim", func() {
 		k.Await(claim, BoundWith(ip2))
 		expectWarning(claim, v1alpha1.ReasonAddressLost, ip1)
 		Expect(mgr.Requests(func(r wiretap.Request) bool {
-			return r.Status == http.StatusOK && (strings.Contains(r.Body, `"phase":"Lost"`) || strings.Contains(r.Body, "claimRef"))
+			return r.Status == http.StatusOK && (strings.Contains(r.Body, `"phase":"Lost"`) || r.Verb == "patch" && strings.Contains(r.Body, "claimRef"))
 		})).To(HaveExactElements(HaveField("Name", "web"), HaveField("Name", "ip-203-0-113-2")))
 	})
 
@@ -79,7 +79,7 @@ var _ = Describe("A bound claim", func() {
 
 	It("shows its IP until it has let go, and only then does another claim [SAFE-6, SAFE-9]", func() {
 		heir := pending(Claim(k.Namespace(), "heir"))
-		stuck := mgr.Tap.Always(wiretap.Is("patch ipaddressclaims/status").Named("web"), wiretap.Fail)
+		stuck := mgr.Tap.Always(wiretap.Is("update ipaddressclaims/status").Named("web"), wiretap.Fail)
 		k.Edit(address, func() { AddressBuilder{Obj: address}.BoundTo(heir) })
 		Eventually(stuck.Hits).Should(BeNumerically(">", 3))
 		k.Check(heir, Lists())

@@ -37,9 +37,9 @@ var _ = Describe("Matching", func() {
 		Expect(mgr.Requests(func(wiretap.Request) bool { return true })).To(HaveExactElements(
 			step("patch ipaddressclaims", v1alpha1.ClaimFinalizer),
 			step("patch ipaddresses", "claimRef"),
-			step("patch ipaddressclaims/status", `"phase":"Bound"`),
+			step("update ipaddressclaims/status", `"phase":"Bound"`),
 			step("patch ipaddressclaims", v1alpha1.ProvisionerAnnotation),
-			step("patch ipaddresses/status", `"phase":"Bound"`),
+			step("update ipaddresses/status", `"phase":"Bound"`),
 		))
 	})
 

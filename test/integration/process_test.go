@@ -123,7 +123,7 @@ var _ = Describe("The manager's binary", Ordered, ContinueOnFailure, func() {
 		Expect(err).NotTo(HaveOccurred())
 		path, err := k.WriteKubeconfig(nobody, ns)
 		Expect(err).NotTo(HaveOccurred())
-		expectRefusal(runAs(path, "--leader-elect"), And(oneLine, ContainSubstring("patch ipaddresses.local.sdn.cozystack.io/status"),
+		expectRefusal(runAs(path, "--leader-elect"), And(oneLine, ContainSubstring("update ipaddresses.local.sdn.cozystack.io/status"),
 			ContainSubstring("watch services"), ContainSubstring("update leases.coordination.k8s.io in namespace "+ns)))
 	})
 

@@ -3,6 +3,8 @@ package integration
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -91,7 +93,7 @@ var _ = Describe("Safety", func() {
 		theirs := metav1.Condition{Type: "Probed", Status: metav1.ConditionTrue, Reason: "Probed", LastTransitionTime: metav1.Now()}
 		address := available(Address(ip1))
 		seen := address.DeepCopy()
-		mgr.Tap.Once(wiretap.Is("patch ipaddresses/status").Containing("Held by"), wiretap.After(func() {
+		mgr.Tap.Once(wiretap.Is("update ipaddresses/status").Containing("Held by"), wiretap.After(func() {
 			k.EditStatus(seen, func() {
 				meta.SetStatusCondition(&AddressBuilder{Obj: seen}.AnnouncedIn(ns).Obj.Status.Conditions, theirs)
 			})
@@ -192,6 +194,25 @@ var _ = Describe("Safety", func() {
 		mgr.Settle()
 		k.Check(Claim(ns, "web").Obj, BoundWith(ip2))
 		k.Check(spare, Unclaimed())
+	})
+
+	It("serves one claim ahead of another namespace's burst [CLAIM-13]", func() {
+		const burst = 150
+		other := k.Namespace()
+		supply(burst + 1)
+		// Every worker is kept busy until the whole burst is queued.
+		queued := make(chan struct{})
+		mgr.Tap.Always(func(r wiretap.Request) bool { return r.IsWrite() && r.Namespace == ns }, wiretap.After(func() { <-queued }))
+		for i := range burst {
+			k.Create(Claim(ns, fmt.Sprint("claim-", i)).Obj)
+		}
+		single := Claim(other, "single").Obj
+		k.Create(single)
+		k.Ping(wiretap.Claims)
+		close(queued)
+		k.Await(single, InPhase(v1alpha1.ClaimBound))
+		binds := mgr.Requests(bind)
+		Expect(slices.IndexFunc(binds, func(r wiretap.Request) bool { return strings.Contains(r.Body, other) })).To(BeNumerically("<", burst/2))
 	})
 
 	It("writes nothing and reads no object after a restart on a settled cluster [SAFE-7, SAFE-2]", func() {

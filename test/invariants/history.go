@@ -39,7 +39,7 @@ type History struct {
 	changes clientv3.WatchChan
 	audit   *auditLog
 	state   *state
-	trail trail
+	trail   trail
 }
 
 // Follow starts to record. The cluster must not have any of our objects yet.

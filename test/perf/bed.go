@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 )
 
@@ -99,7 +100,7 @@ func (b *bed) offer(count int) {
 	want := b.supply.count("Available") + count
 	must(inParallel(count, func(i int) error {
 		if b.subject == limit {
-			return b.offerAtTheLimit(limit.supply(b.offered + i))
+			return b.offerAtTheLimit(b.offered + i)
 		}
 		return b.Client.Create(b.ctx, b.subject.supply(b.offered+i))
 	}))
@@ -114,7 +115,7 @@ func (b *bed) claim(count int) {
 		if err := b.Client.Create(b.ctx, claim); err != nil || b.subject != limit {
 			return err
 		}
-		return b.bindAtTheLimit(claim, b.claimed+i)
+		return b.bindAtTheLimit(claim.(*v1alpha1.IPAddressClaim), b.claimed+i)
 	}))
 	b.claimed += count
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,31 +18,41 @@ func mergePatch(format string, args ...any) client.Patch {
 	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))
 }
 
-func conditionJSON(kind string, status metav1.ConditionStatus, reason string) string {
-	return fmt.Sprintf(`{"type":%q,"status":%q,"reason":%q,"message":"","lastTransitionTime":%q}`, kind, status, reason, time.Now().UTC().Format(time.RFC3339))
+func condition(kind string, status metav1.ConditionStatus, reason string) metav1.Condition {
+	return metav1.Condition{Type: kind, Status: status, Reason: reason, LastTransitionTime: metav1.Now()}
+}
+
+// updateStatus leaves out managedFields, which makes it the cheapest write of a status.
+func (b *bed) updateStatus(object client.Object) error {
+	object.SetManagedFields(nil)
+	return b.binder.Status().Update(b.ctx, object)
 }
 
 // offerAtTheLimit leaves an address as the core would.
-func (b *bed) offerAtTheLimit(address client.Object) error {
-	address.SetFinalizers([]string{v1alpha1.AddressFinalizer})
+func (b *bed) offerAtTheLimit(n int) error {
+	address := fixtures.Address(fixtures.IPv4(n)).Finalizer(v1alpha1.AddressFinalizer).Obj
 	if err := b.Client.Create(b.ctx, address); err != nil {
 		return err
 	}
-	return b.Client.Status().Patch(b.ctx, address,
-		mergePatch(`{"status":{"phase":"Available","conditions":[%s]}}`, conditionJSON("Bound", metav1.ConditionFalse, "Available")))
+	address.Status = v1alpha1.IPAddressStatus{
+		Phase: v1alpha1.AddressAvailable, Conditions: []metav1.Condition{condition("Bound", metav1.ConditionFalse, "Available")},
+	}
+	return b.updateStatus(address)
 }
 
 // bindAtTheLimit sends the four writes that no binder can do without.
-func (b *bed) bindAtTheLimit(claim client.Object, n int) error {
-	address, bound := fixtures.Address(fixtures.IPv4(n)).Obj, conditionJSON("Bound", metav1.ConditionTrue, "Bound")
-	return errors.Join(
+func (b *bed) bindAtTheLimit(claim *v1alpha1.IPAddressClaim, n int) error {
+	address, bound := fixtures.Address(fixtures.IPv4(n)).Obj, condition("Bound", metav1.ConditionTrue, "Bound")
+	if err := errors.Join(
 		b.binder.Patch(b.ctx, claim, mergePatch(`{"metadata":{"finalizers":[%q],"annotations":{%q:%q}}}`,
 			v1alpha1.ClaimFinalizer, v1alpha1.ProvisionerAnnotation, fixtures.Driver(fixtures.Public))),
-		b.binder.Patch(b.ctx, address, mergePatch(`{"spec":{"claimRef":{"namespace":%q,"name":%q,"uid":%q}}}`,
-			claim.GetNamespace(), claim.GetName(), claim.GetUID())),
-		b.binder.Status().Patch(b.ctx, claim, mergePatch(
-			`{"status":{"phase":"Bound","className":%q,"addresses":[{"name":%q,"address":%q}],"conditions":[%s,%s]}}`,
-			fixtures.Public, address.Name, address.Spec.Address, conditionJSON("ClassResolved", metav1.ConditionTrue, "Resolved"), bound)),
-		b.binder.Status().Patch(b.ctx, address, mergePatch(`{"status":{"phase":"Bound","conditions":[%s]}}`, bound)),
-	)
+		b.binder.Patch(b.ctx, address, mergePatch(`{"spec":{"claimRef":{"namespace":%q,"name":%q,"uid":%q}}}`, claim.Namespace, claim.Name, claim.UID)),
+	); err != nil {
+		return err
+	}
+	fixtures.ClaimBuilder{Obj: claim}.Listing(address)
+	claim.Status.ClassName = fixtures.Public
+	claim.Status.Conditions = []metav1.Condition{condition("ClassResolved", metav1.ConditionTrue, "Resolved"), bound}
+	address.Status = v1alpha1.IPAddressStatus{Phase: v1alpha1.AddressBound, Conditions: []metav1.Condition{bound}}
+	return errors.Join(b.updateStatus(claim), b.updateStatus(address))
 }

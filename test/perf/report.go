@@ -69,7 +69,8 @@ func (r *report) noteSetting(cluster *controlplane.ControlPlane) {
 	server, err := discovery.NewDiscoveryClientForConfigOrDie(cluster.Config).ServerVersion()
 	must(err)
 	r.setting = fmt.Sprintf("Kubernetes %s; %d cores of %s and %.0f GiB, shared by all programs; Go %s.", server.GitVersion, goruntime.NumCPU(),
-		textIn("/proc/cpuinfo", `model name\s*: (.*)`), numberIn("/proc/meminfo", `MemTotal:\s+(\d+)`)/(1<<20), strings.TrimPrefix(goruntime.Version(), "go"))
+		textIn("/proc/cpuinfo", `model name\s*: (.*)`), numberIn("/proc/meminfo", `MemTotal:\s+(\d+)`)/(1<<20),
+		strings.TrimPrefix(goruntime.Version(), "go"))
 }
 
 func (r row) line(withLoad bool) string {

@@ -112,7 +112,11 @@ func checkBindings(claims, supply *tracker) error {
 		given[object.holder] = append(given[object.holder], object.name)
 	}
 	for uid, claim := range claims.objects {
-		if claim.phase != "gone" && (!slices.Equal(claim.holds, given[uid]) || len(claim.holds) > 1 || (claim.phase == "Bound") != (len(claim.holds) == 1)) {
+		want := 0
+		if claim.phase == "Bound" {
+			want = 1
+		}
+		if claim.phase != "gone" && (len(claim.holds) != want || !slices.Equal(claim.holds, given[uid])) {
 			return fmt.Errorf("claim %s is %s and shows %v, while %v point at it", claim.name, claim.phase, claim.holds, given[uid])
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // Match selects requests.
 type Match func(Request) bool
 
-// Is matches requests by their String, such as "patch ipaddresses/status".
+// Is matches requests by their String, such as "update ipaddresses/status".
 func Is(text string) Match { return func(r Request) bool { return r.String() == text } }
 
 // Named narrows a match to one object.

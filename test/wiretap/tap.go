@@ -41,7 +41,7 @@ func (r Request) IsWrite() bool {
 // IsRead reports a get or a list.
 func (r Request) IsRead() bool { return r.Verb == "get" || r.Verb == "list" }
 
-// String gives the verb and the resource, as in "patch ipaddresses/status".
+// String gives the verb and the resource, as in "update ipaddresses/status".
 func (r Request) String() string {
 	if r.Subresource != "" {
 		return r.Verb + " " + r.Resource + "/" + r.Subresource
