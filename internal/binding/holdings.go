@@ -204,10 +204,13 @@ func (h Holdings) Listable(claim *v1alpha1.IPAddressClaim) []*v1alpha1.IPAddress
 	})
 }
 
-// Stalled returns the holdings to report while a bind keeps failing.
-// Pre-bindings that are yet to get the UID do not count.
-func (h Holdings) Stalled(claim *v1alpha1.IPAddressClaim) Holdings {
+// Stalled returns the holdings to report while a bind keeps failing. Pre-bindings
+// that are yet to get the UID do not count. While the bind may still land, nothing
+// new does: the claim would end up with a second address beside one that it lists.
+func (h Holdings) Stalled(claim *v1alpha1.IPAddressClaim, mayLand bool) Holdings {
 	h.stalled = true
-	h.Held = slices.DeleteFunc(slices.Clone(h.Held), func(a *v1alpha1.IPAddress) bool { return !hasUID(a) && !Lists(claim.Status.Addresses, a) })
+	h.Held = slices.DeleteFunc(slices.Clone(h.Held), func(a *v1alpha1.IPAddress) bool {
+		return (mayLand || !hasUID(a)) && !Lists(claim.Status.Addresses, a)
+	})
 	return h
 }

@@ -137,7 +137,7 @@ func (p *claimPass) report(ctx context.Context) error {
 		if !p.tied && !p.setback.lasting() {
 			return nil
 		}
-		p.holdings = p.holdings.Stalled(p.facts.Claim)
+		p.holdings = p.holdings.Stalled(p.facts.Claim, p.tied)
 	}
 	intent := &ledger.Intent{Claim: p.facts.Claim, Report: binding.Report(p.facts, p.holdings, time.Now())}
 	if !p.ledger.Intend(intent, p.holdings.Listable(intent.Claim)) {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -48,6 +49,8 @@ func Setup(ctx context.Context, config *rest.Config, options manager.Options, se
 		return nil, err
 	}
 	options.Client.FieldOwner = Name
+	// Typed objects have no misspelt fields, and looking for them costs the API server time.
+	options.Client.FieldValidation = metav1.FieldValidationIgnore
 	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
 	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Service{}: {Transform: func(cached any) (any, error) {
 		if service, ok := cached.(*corev1.Service); ok {

@@ -22,6 +22,10 @@ var errFenced = errors.New("not writing: the lease may have passed to another in
 
 // fence stops the writes of a leader that was frozen past its lease. Left to
 // itself, it would work for ten more seconds beside its successor.
+//
+// Writes to the lease are stopped too, so the fence never opens again and the
+// process exits. It could otherwise renew a lease that a successor has had and
+// given up, and go on from a ledger that lacks that successor's binds.
 type fence struct {
 	// renewed is when the last successful write to the lease was sent.
 	renewed atomic.Pointer[time.Time]
@@ -34,7 +38,7 @@ func Fence(config *rest.Config, options *manager.Options) {
 	}
 	f := &fence{}
 	options.LeaderElectionConfig = rest.CopyConfig(config)
-	options.LeaderElectionConfig.Wrap(f.observe)
+	options.LeaderElectionConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return f.guard(f.observe(next)) })
 	options.NewClient = func(config *rest.Config, options client.Options) (client.Client, error) {
 		guarded := *options.HTTPClient
 		guarded.Transport = f.guard(guarded.Transport)
@@ -57,7 +61,7 @@ func (f *fence) observe(next http.RoundTripper) http.RoundTripper {
 
 func (f *fence) guard(next http.RoundTripper) http.RoundTripper {
 	return promhttp.RoundTripperFunc(func(request *http.Request) (*http.Response, error) {
-		if renewed := f.renewed.Load(); request.Method != http.MethodGet && (renewed == nil || time.Since(*renewed) > fenceAfter) {
+		if renewed := f.renewed.Load(); request.Method != http.MethodGet && renewed != nil && time.Since(*renewed) > fenceAfter {
 			return nil, errFenced
 		}
 		return next.RoundTrip(request)

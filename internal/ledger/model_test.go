@@ -35,6 +35,8 @@ type model struct {
 	ties   map[string]*Tie
 	// inLine are the claims that found nothing and still want something.
 	inLine sets.Set[string]
+	// intents are status writes on their way, each with the address that it adds.
+	intents map[*Intent]*v1alpha1.IPAddress
 }
 
 type change struct {
@@ -65,7 +67,7 @@ func (m *model) free() []string {
 	var free []string
 	for name := range m.announced {
 		address := m.known(name)
-		if address == nil || address.Spec.ClaimRef != nil || address.Status.Phase != v1alpha1.AddressAvailable ||
+		if address == nil || address.Spec.ClaimRef != nil || address.Status.Phase != v1alpha1.AddressAvailable || m.showersOf(address).Len() > 0 ||
 			slices.ContainsFunc(slices.Collect(maps.Values(m.ties)), func(tie *Tie) bool { return tie.Address.Name == name }) {
 			continue
 		}
@@ -176,6 +178,55 @@ func (m *model) refuse(t *rapid.T) {
 	}
 }
 
+func (m *model) showersOf(address *v1alpha1.IPAddress) sets.Set[string] {
+	showers := sets.New[string]()
+	for _, claim := range m.claims {
+		if binding.Lists(claim.Status.Addresses, address) {
+			showers.Insert(claim.Name)
+		}
+	}
+	for intent, added := range m.intents {
+		if added.Name == address.Name {
+			showers.Insert(intent.Claim.Name)
+		}
+	}
+	return showers
+}
+
+// show gives a claim a new version, which lists any one IP or none.
+func (m *model) show(t *rapid.T) {
+	i, ip := rapid.IntRange(0, len(m.claims)-1).Draw(t, "claim"), rapid.IntRange(1, 8).Draw(t, "ip")
+	maps.DeleteFunc(m.intents, func(intent *Intent, _ *v1alpha1.IPAddress) bool { return intent.Claim == m.claims[i] })
+	m.claims[i] = m.claims[i].DeepCopy()
+	if m.claims[i].Status.Addresses = nil; ip <= 4 {
+		fixtures.ClaimBuilder{Obj: m.claims[i]}.Listing(fixtures.Address(fixtures.IPv4(ip)).Obj)
+	}
+	m.store(m.claims[i])
+	m.Claims.Observe(m.claims[i])
+}
+
+func (m *model) intend(t *rapid.T) {
+	intent := &Intent{Claim: rapid.SampledFrom(m.claims).Draw(t, "claim")}
+	address := m.known(fixtures.Address(fixtures.IPv4(rapid.IntRange(1, 4).Draw(t, "ip"))).Obj.Name)
+	if address == nil || m.Intent(KeyOf(intent.Claim)) != nil || binding.Lists(intent.Claim.Status.Addresses, address) {
+		return
+	}
+	want := binding.PointsAt(address, intent.Claim) && m.showersOf(address).Len() == 0
+	if got := m.Intend(intent, []*v1alpha1.IPAddress{address}); got != want {
+		t.Fatalf("Intend = %t for %s and %s", got, intent.Claim.Name, address.Name)
+	}
+	if want {
+		m.intents[intent] = address
+	}
+}
+
+func (m *model) abandon(t *rapid.T) {
+	if intent := m.Intent(KeyOf(rapid.SampledFrom(m.claims).Draw(t, "claim"))); intent != nil {
+		delete(m.intents, intent)
+		m.Abandon(intent)
+	}
+}
+
 func (m *model) check(t *rapid.T) {
 	maps.DeleteFunc(m.ties, func(_ string, tie *Tie) bool { return m.known(tie.Address.Name) != tie.Address })
 	var names []string
@@ -212,11 +263,12 @@ func TestTheLedgerAgreesWithAPlainModel(t *testing.T) {
 		m := &model{
 			desk: newDesk(), stored: map[string]*v1alpha1.IPAddress{}, announced: map[string]types.UID{},
 			newest: map[types.UID]*v1alpha1.IPAddress{}, buried: sets.New[types.UID](), ties: map[string]*Tie{}, inLine: sets.New[string](),
+			intents: map[*Intent]*v1alpha1.IPAddress{},
 		}
 		m.claims = []*v1alpha1.IPAddressClaim{m.claim("a"), m.claim("b"), m.claim("c")}
 		t.Repeat(map[string]func(*rapid.T){
 			"write": m.write, "remove": m.remove, "deliver": m.deliver, "relist": m.relist, "reply": m.reply,
-			"pass": m.pass, "refuse": m.refuse, "": m.check,
+			"pass": m.pass, "refuse": m.refuse, "intend": m.intend, "abandon": m.abandon, "show": m.show, "": m.check,
 		})
 
 		clear(m.stored)
@@ -227,7 +279,7 @@ func TestTheLedgerAgreesWithAPlainModel(t *testing.T) {
 		}
 		l := m.Ledger
 		if left := len(l.Addresses.rows) + len(l.addressesByClaim) + len(l.addressesByIP) + len(l.addressesByClass) +
-			len(l.pools) + len(l.waits) + len(l.ties) + len(l.tiesByClaim); left > 0 {
+			len(l.pools) + len(l.waits) + len(l.ties) + len(l.tiesByClaim) + len(l.shown) + len(l.showers) + len(l.intents); left > 0 {
 			t.Fatalf("an empty ledger keeps %d entries: %+v", left, l)
 		}
 	})

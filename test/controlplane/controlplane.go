@@ -41,7 +41,6 @@ type Options struct {
 const auditPolicy = `
 apiVersion: audit.k8s.io/v1
 kind: Policy
-omitStages: [RequestReceived]
 rules:
 - level: Request
   users: ["system:serviceaccount:` + ManagerNamespace + ":" + ManagerName + `"]

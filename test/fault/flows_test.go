@@ -13,7 +13,6 @@ import (
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
-	. "sdn.cozystack.io/address-controller/test/harness"
 )
 
 // flow is one thing that the core does, from a settled start to a settled end.
@@ -44,8 +43,6 @@ func autoClaimed() *corev1.Service {
 	service := Service(ns, "shop").Obj
 	settled(Class(Public).AutoClaim().Obj, Address(ip1).Obj)
 	settled(service)
-	k.Await(service, Annotated(v1alpha1.ServiceClaimAnnotation, "shop"))
-	converge()
 	return service
 }
 

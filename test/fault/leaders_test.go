@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
@@ -88,15 +89,21 @@ var _ = Describe("With two manager processes", Ordered, ContinueOnFailure, func(
 			frozen = time.Now()
 		})
 		awaitTakeover("a freeze", frozen)
-		Expect(leader.Signal(syscall.SIGCONT)).To(Succeed())
-		Expect(awaitAllBound()).To(HaveKeyWithValue("addresses Bound", claims))
+		awaitAllBound()
 
-		// Only the deposed leader is left to serve this one.
-		standby.Kill()
+		// The lease is free again, and only the deposed leader is left to serve a new claim.
+		Expect(standby.Signal(syscall.SIGTERM)).To(Succeed())
+		Expect(standby.ExitCode()).To(BeZero())
 		unserved := Claim(ns, "unserved").Obj
 		k.Create(unserved)
-		Expect(leader.ExitCode()).NotTo(BeZero())
+		Expect(leader.Signal(syscall.SIGCONT)).To(Succeed())
+		Eventually(leader.Exited).Should(BeClosed())
 		k.Check(unserved, WithFinalizers())
+
+		run()
+		k.Await(unserved, InPhase(v1alpha1.ClaimBound))
+		converge()
+		Expect(census()).To(HaveKeyWithValue("addresses Bound", claims+1))
 	})
 
 	It("a restart of the API server in a burst leaves each claim one address", func() {

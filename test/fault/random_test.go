@@ -100,6 +100,6 @@ func live(t *rapid.T, namespaces []string, parties []party) *world {
 	}
 	t.Repeat(actions)
 	w.replicas.leader.heal()
-	converge()
+	converge(w.replicas.leader.Manager)
 	return w
 }

@@ -105,7 +105,6 @@ var _ = Describe("A stale view", func() {
 		It("gives a Service's namesake a claim of its own", func() {
 			service, namesake := Service(ns, "shop").Obj, Service(ns, "shop").Obj
 			settled(service)
-			k.Await(service, Annotated(v1alpha1.ServiceClaimAnnotation, "shop"))
 			hidden(wiretap.Services, func() {
 				k.Delete(service)
 				k.Create(namesake)

@@ -11,6 +11,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -82,19 +83,28 @@ func expectInvariants() {
 	k.Expect(len(broken) == 0).To(BeTrue(), "%s", strings.Join(broken, "\n")) //nolint:ginkgolinter // BeEmpty would cut the text short.
 }
 
-// converge waits until nothing is left to do, and nothing more is written.
-func converge() {
+// converge waits until nothing is left to do, and nothing more is written. The
+// given managers must not even try a write, or read an object.
+func converge(managers ...*Manager) {
 	GinkgoHelper()
-	k.Eventually(func() []string {
+	activity := func() int {
 		expectInvariants()
-		if todo := history.Unsettled(); len(todo) > 0 {
+		count := history.Changes
+		for _, mgr := range managers {
+			count += len(mgr.Requests(func(r wiretap.Request) bool { return r.IsWrite() || r.Verb == "get" && r.Resource != "leases" }))
+		}
+		return count
+	}
+	k.Eventually(func() []string {
+		var services corev1.ServiceList
+		k.Must(k.Client.List(context.Background(), &services))
+		before := activity()
+		if todo := history.Unsettled(services.Items); len(todo) > 0 {
 			return todo
 		}
-		before := history.Changes
 		k.Ping()
-		expectInvariants()
-		if history.Changes != before {
-			return []string{"the manager keeps writing"}
+		if activity() != before {
+			return []string{"the manager is still busy"}
 		}
 		return nil
 	}).Should(BeEmpty(), func() string { return "invariant 7, after these steps:\n" + history.Trail() })

@@ -49,7 +49,7 @@ func (f flow) play(mgr *Manager, disturb func(trigger func())) string {
 	mgr.Tap.Forget()
 	disturb(trigger)
 	Eventually(census).Should(Equal(f.ends))
-	converge()
+	converge(mgr)
 	stopDriver()
 	return endState()
 }

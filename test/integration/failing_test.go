@@ -37,8 +37,9 @@ var _ = Describe("A write that keeps failing", func() {
 		k.Create(claim)
 		k.Await(claim, stalled)
 		smaller := available(Address(ip1))
+		k.Create(Address(ip3).BoundTo(claim).Obj)
 		Eventually(retries.Hits).Should(BeNumerically(">", retries.Hits()+1))
-		k.Check(claim, Stamped(""))
+		k.Check(claim, Stamped(""), Lists())
 
 		Expect((<-delayed).Deliver()).To(Succeed())
 		k.Await(claim, BoundWith(ip2))

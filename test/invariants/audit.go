@@ -3,6 +3,7 @@ package invariants
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,9 @@ import (
 	"path"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 )
 
@@ -22,6 +26,8 @@ type auditLog struct {
 	path   string
 	offset int64
 	writes map[replaced]write
+	// open are the requests that have begun and have no outcome in the log yet.
+	open sets.Set[types.UID]
 }
 
 type replaced struct{ path, version string }
@@ -34,7 +40,26 @@ type write struct {
 }
 
 func newAuditLog(path string) *auditLog {
-	return &auditLog{path: path, writes: map[replaced]write{}}
+	return &auditLog{path: path, writes: map[replaced]write{}, open: sets.New[types.UID]()}
+}
+
+// catchUp returns once the log has the outcome of every request that began before
+// the call. An outcome is logged after its write has reached etcd.
+func (a *auditLog) catchUp(ctx context.Context) ([]string, error) {
+	blind, err := a.read()
+	if err != nil {
+		return nil, err
+	}
+	awaited := a.open.Clone()
+	err = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		more, err := a.read()
+		blind = append(blind, more...)
+		return awaited.Intersection(a.open).Len() == 0, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("waiting for the audit log: %w", err)
+	}
+	return blind, nil
 }
 
 // read takes in new entries, and describes the writes that were no compare-and-swap.
@@ -55,6 +80,11 @@ func (a *auditLog) read() ([]string, error) {
 		if err := errors.Join(err, json.Unmarshal(line, &entry)); err != nil {
 			return nil, fmt.Errorf("reading the audit log: %w", err)
 		}
+		if entry.Stage == auditv1.StageRequestReceived {
+			a.open.Insert(entry.AuditID)
+			continue
+		}
+		a.open.Delete(entry.AuditID)
 		if entry.ResponseStatus == nil || entry.ResponseStatus.Code >= http.StatusMultipleChoices {
 			continue
 		}

@@ -14,6 +14,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sdn.cozystack.io/address-controller/test/controlplane"
@@ -62,7 +63,7 @@ func (h *History) Violations(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := h.audit.read()
+	found, err := h.audit.catchUp(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +85,15 @@ func (h *History) Violations(ctx context.Context) ([]string, error) {
 }
 
 // Unsettled says what keeps the cluster, as of the last call to Violations, from having converged.
-func (h *History) Unsettled() []string { return h.state.unsettled(time.Now()) }
+func (h *History) Unsettled(services []corev1.Service) []string {
+	todo := h.state.unsettled(time.Now())
+	for i := range services {
+		if h.state.awaitsAutoClaim(&services[i]) {
+			todo = append(todo, "Service "+services[i].Name+" waits for its auto-claim")
+		}
+	}
+	return todo
+}
 
 // Trail describes the latest steps that Violations has checked.
 func (h *History) Trail() string { return strings.Join(h.trail, "\n") }
@@ -138,6 +147,9 @@ func take[T any, P interface {
 		if s.byCore {
 			h.CoreWrites++
 		}
+	}
+	if s.byCore && after == nil {
+		s.checkOthersKept(before, &metav1.ObjectMeta{}, nil, nil)
 	}
 	check(before, after)
 	return nil

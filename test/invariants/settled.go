@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -139,3 +141,20 @@ func (s *state) phasesFor(address *v1alpha1.IPAddress, listed bool, now time.Tim
 
 // graceOver is the age at which the grace for a pre-binding has surely ended.
 const graceOver = 12 * time.Second
+
+// awaitsAutoClaim knows only the plain Services of the fixtures.
+func (s *state) awaitsAutoClaim(service *corev1.Service) bool {
+	if service.DeletionTimestamp != nil || service.Spec.Type != corev1.ServiceTypeLoadBalancer || len(service.Annotations) > 0 {
+		return false
+	}
+	if claim := s.claims[service.Namespace+"/"+service.Name]; claim != nil {
+		return live(claim) && metav1.IsControlledBy(claim, service)
+	}
+	marked := 0
+	for _, class := range s.classes {
+		if class.DeletionTimestamp == nil && class.Annotations[v1alpha1.AutoClaimClassAnnotation] == "true" {
+			marked++
+		}
+	}
+	return marked == 1
+}

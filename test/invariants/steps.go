@@ -58,6 +58,9 @@ func (s *step) claim(before, after *v1alpha1.IPAddressClaim) {
 	if !s.byCore {
 		return
 	}
+	if after.Status.Phase == v1alpha1.ClaimPending && (before.Status.Phase == v1alpha1.ClaimBound || before.Status.Phase == v1alpha1.ClaimLost) {
+		s.breaks(6, "went back from %s to Pending", before.Status.Phase)
+	}
 	for family, old := range had {
 		wasUp := before.Status.Phase != v1alpha1.ClaimPending && slices.Contains(after.Spec.Family.Expand(), family)
 		if now := ips[family]; now != old && (now != "" || wasUp && after.Status.Phase != v1alpha1.ClaimLost) {
@@ -95,6 +98,7 @@ func (s *step) address(before, after *v1alpha1.IPAddress) {
 		s.checkRetained(before, after)
 		if after != nil {
 			s.checkDriversFields(before, after)
+			s.checkWasFree(before, after)
 		}
 	}
 	name := cmp.Or(after, before).Name
@@ -113,6 +117,16 @@ func (s *step) address(before, after *v1alpha1.IPAddress) {
 
 func deletes(before, after *v1alpha1.IPAddress) bool {
 	return before.DeletionTimestamp == nil && (after == nil || after.DeletionTimestamp != nil)
+}
+
+func (s *step) checkWasFree(before, after *v1alpha1.IPAddress) {
+	if before.Spec.ClaimRef != nil || after.Spec.ClaimRef == nil {
+		return
+	}
+	elsewhere := before.Status.AssociatedTo != nil && before.Status.AssociatedTo.Namespace != after.Spec.ClaimRef.Namespace
+	if before.Status.Phase != v1alpha1.AddressAvailable || before.DeletionTimestamp != nil || elsewhere {
+		s.breaks(1, "bound, and was not free")
+	}
 }
 
 func (s *step) checkHolderSpared(before, after *v1alpha1.IPAddress) {
@@ -183,17 +197,17 @@ func (s *step) checkOthersKept(before, after metav1.Object, had, has []metav1.Co
 	}
 }
 
-// checkFirstOfFamily looks only at the core's own binds: a driver's may land at
-// the same moment, and no check on one object can rule that out.
+// checkFirstOfFamily looks at what the claim lists and at the core's own binds. A
+// driver's may land at the same moment, and no check on one object can rule that out.
 func (s *step) checkFirstOfFamily(bound *v1alpha1.IPAddress) {
 	holder := s.holderOf(bound)
-	for name, generation := range s.boundByCore {
-		first := s.addresses[name]
-		if uidOf(first) != holder.UID || first.Family() != bound.Family() {
+	for name, first := range s.addresses {
+		generation, byCore := s.boundByCore[name]
+		if first == bound || s.holderOf(first) != holder || first.Family() != bound.Family() {
 			continue
 		}
 		// Until it is listed, the claim can have come to refuse the first one.
-		refusable := generation != holder.Generation || holder.Spec.AddressName != "" || first.Status.AssociatedTo != nil ||
+		refusable := !byCore || generation != holder.Generation || holder.Spec.AddressName != "" || first.Status.AssociatedTo != nil ||
 			bound.Status.AssociatedTo != nil ||
 			first.Status.Phase == v1alpha1.AddressPending || s.hasTwin(first)
 		if first.DeletionTimestamp == nil && (lists(holder, first) || !refusable) {

@@ -86,6 +86,13 @@ func TestTheChecksCanFail(t *testing.T) {
 		},
 		`6.*to "198.19.0.2"`:      func(s *scene) { s.writeClaim(s.claim, s.free) },
 		`6.*to "" in phase Bound`: func(s *scene) { s.writeClaim(s.claim) },
+		"1.*was not free": func(s *scene) {
+			s.writeAddress(AddressBuilder{Obj: s.free}.AnnouncedIn("other").Obj, func(b AddressBuilder) { b.BoundTo(s.claim) })
+		},
+		"2.*had ip-198-19-0-1 already": func(s *scene) {
+			clear(s.boundByCore)
+			s.writeAddress(s.free, func(b AddressBuilder) { b.BoundTo(s.claim) })
+		},
 		"4.*recycled early": func(s *scene) {
 			s.release(59 * time.Minute)
 			s.writeAddress(s.bound, unbind)

@@ -58,6 +58,7 @@ func (b *bench) on(s *subject, roundTrip time.Duration, title string, load func(
 	}
 	bed.binder, err = controlplane.NewClient(bed.through(cluster.Config))
 	must(err)
+	bed.binder = client.WithFieldValidation(bed.binder, metav1.FieldValidationIgnore) // As the manager does.
 	b.noteSetting(cluster)
 	bed.claims, bed.supply = track(ctx, cluster, s.claim("", "")), track(ctx, cluster, s.supply(0))
 	bed.addNamespace(tenant)

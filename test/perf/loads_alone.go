@@ -98,6 +98,7 @@ func (b *bed) deleteTenant(claims int) {
 func idleLoad(b *bench) {
 	const title, count = "10,000 unrelated Services and 10,000 Released addresses", 10000
 	b.on(ours, 0, title, func(bed *bed) {
+		bed.singleClaims() // Warms the API server.
 		empty := bed.singleClaims()
 		gone, notes := fixtures.Claim(tenant, "gone").Obj, strings.Repeat("x", 16<<10)
 		gone.UID = "gone"
@@ -131,10 +132,11 @@ func fairnessLoad(b *bench) {
 		bed.offer(count + 1)
 		start := time.Now()
 		bed.claim(count)
-		asked := time.Now()
+		asked, ahead := time.Now(), count-bed.claims.count("Bound")
 		must(bed.Client.Create(b.ctx, ours.claim(other, "single")))
 		bed.awaitBound(count + 1)
 		waited := bed.claims.lastBoundIn(other).Sub(asked)
+		b.add(title, "claims still waiting when it is made", scores{ours: float64(ahead)})
 		b.add(title, "ms to Bound", scores{ours: milliseconds(waited)}, atMost(waited.Seconds()/time.Since(start).Seconds(), 0.1, "× the burst"))
 	})
 }

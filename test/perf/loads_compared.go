@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"time"
 )
 
@@ -31,6 +32,9 @@ func burstLoad(b *bench) {
 				measure()
 			}
 		})
+	}
+	if cost.writes < 4 {
+		must(fmt.Errorf("the metrics show %g writes a bind, which cannot be", cost.writes))
 	}
 	b.addRates(title, rates, atLeast(rates[ours]/rates[peer], 1.3, "× peer"), atLeast(rates[ours]/rates[limit], 0.7, "× limit"))
 	b.add(title, "writes a bind", scores{ours: cost.writes}, atMost(cost.writes, 5, ""))
@@ -68,12 +72,12 @@ func (b *bed) restart(pairs int) (report func()) {
 	b.launch()
 	start := time.Now()
 	b.await(b.claims, "Bound", pairs+1)
-	took, done := time.Since(start), b.scrape().reconciles
+	took, done := time.Since(start), b.scrape().claimPasses
 	b.awaitBound(pairs + 1)
-	share, peak := 100*done/b.usage().reconciles, b.peakMiB()
+	share, peak := 100*done/b.usage().claimPasses, b.peakMiB()
 	return func() {
 		b.add(title, "seconds until a new claim is Bound", scores{ours: took.Seconds()})
-		b.add(title, "% of the backlog done by then", scores{ours: share}, atMost(share, 99, ""))
+		b.add(title, "% of the claims' backlog done by then", scores{ours: share}, atMost(share, 50, ""))
 		b.add(title, "peak MiB", scores{ours: peak}, atMost(peak, shippedLimitMiB(), ""))
 	}
 }

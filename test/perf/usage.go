@@ -16,7 +16,7 @@ import (
 
 // usage is what our manager has spent so far.
 type usage struct {
-	cpuSeconds, reconciles, writes, conflicts float64
+	cpuSeconds, reconciles, claimPasses, writes, conflicts float64
 	// reads include watches that are opened again, and liveReads do not.
 	reads, liveReads float64
 }
@@ -72,11 +72,12 @@ func (b *bed) scrape() usage {
 	}))
 	sum := func(series string) float64 { return sumOf(text, series) }
 	return usage{
-		cpuSeconds: sum(`process_cpu_seconds_total`),
-		reconciles: sum(`controller_runtime_reconcile_total\{.*\}`),
-		writes:     sum(`rest_client_requests_total\{.*method="(?:POST|PUT|PATCH|DELETE)".*\}`),
-		reads:      sum(`rest_client_requests_total\{.*method="GET".*\}`),
-		conflicts:  sum(`rest_client_requests_total\{code="409".*\}`),
+		cpuSeconds:  sum(`process_cpu_seconds_total`),
+		reconciles:  sum(`controller_runtime_reconcile_total\{.*\}`),
+		claimPasses: sum(`controller_runtime_reconcile_total\{controller="ipaddressclaim".*\}`),
+		writes:      sum(`rest_client_requests_total\{.*method="(?:POST|PUT|PATCH|DELETE)".*\}`),
+		reads:       sum(`rest_client_requests_total\{.*method="GET".*\}`),
+		conflicts:   sum(`rest_client_requests_total\{code="409".*\}`),
 	}
 }
 
