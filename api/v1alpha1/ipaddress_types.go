@@ -36,9 +36,9 @@ type ClaimReference struct {
 	// +required
 	Name string `json:"name"`
 
-	// uid tells the claim from earlier and later ones of the same name. Written by
-	// the driver at creation, which is best, or else by the core when it accepts
-	// the binding.
+	// uid tells the claim from earlier and later ones of the same name. Written
+	// by the driver at creation, which is best, or else by the core when it
+	// accepts the binding.
 	// +optional
 	UID types.UID `json:"uid,omitempty"`
 }
@@ -78,18 +78,19 @@ type IPAddressSpec struct {
 	// +required
 	ClassName string `json:"className"`
 
-	// address is one IP, such as 203.0.113.7 or 2001:db8::7, with no prefix length
-	// and no zone, and not IPv4-mapped. Other text is stored, and keeps the object
-	// Pending. Written by the address's creator; immutable.
+	// address is one IP, such as 203.0.113.7 or 2001:db8::7, with no prefix
+	// length and no zone, and not IPv4-mapped. Other text is stored, and keeps
+	// the object Pending. Written by the address's creator; immutable.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",messageExpression="'is immutable: keep ' + oldSelf + ', and create another IPAddress for another IP'"
 	// +required
 	Address string `json:"address"`
 
 	// reclaimPolicy says what happens when the claim is deleted: Retain (the
-	// default) keeps this object as Released, and Delete deletes it. A claim with
-	// a controller owner has its addresses deleted under either policy. Written by
-	// the address's creator; a driver copies it from the class. An admin may change it.
+	// default) keeps this object as Released, and Delete deletes it. A claim
+	// with a controller owner has its addresses deleted under either policy.
+	// Written by the address's creator; a driver copies it from the class. An
+	// admin may change it.
 	// +kubebuilder:default=Retain
 	// +optional
 	ReclaimPolicy ReclaimPolicy `json:"reclaimPolicy,omitempty"`
@@ -99,10 +100,10 @@ type IPAddressSpec struct {
 	// +required
 	Source AddressSource `json:"source"`
 
-	// claimRef is the only record of who holds the address, and outlives the claim
-	// under Retain. Written by the core when it binds; by a driver at creation and
-	// never afterwards; or by an admin, who sets it to pre-bind the address, or
-	// clears it to put a Released address back in the pool.
+	// claimRef is the only record of who holds the address, and outlives the
+	// claim under Retain. Written by the core when it binds; by a driver at
+	// creation and never afterwards; or by an admin, who sets it to pre-bind the
+	// address, or clears it to put a Released address back in the pool.
 	// +structType=granular
 	// +optional
 	ClaimRef *ClaimReference `json:"claimRef,omitempty"`
@@ -125,17 +126,17 @@ type AssociationReference struct {
 
 // IPAddressStatus reports on an address.
 type IPAddressStatus struct {
-	// phase is Pending (not usable; the Bound condition says why), Available (free
-	// to be claimed), Bound (held by a claim) or Released (its claim is gone).
-	// These are written by the core. Conflict (something else uses the IP) and Lost
-	// (the reservation is gone) are written by the driver, and the core leaves them
-	// until the driver sets one of the other four.
+	// phase is Pending (not usable; the Bound condition says why), Available
+	// (free to be claimed), Bound (held by a claim) or Released (its claim is
+	// gone). These are written by the core. Conflict (something else uses the
+	// IP) and Lost (the reservation is gone) are written by the driver, and the
+	// core leaves them until the driver sets one of the other four.
 	// +optional
 	Phase AddressPhase `json:"phase,omitempty"`
 
-	// associatedTo is the workload that the IP is announced for. Unset, the IP is
-	// reserved and attached to nothing. While set, no claim of another namespace
-	// can get the address. Written by the driver.
+	// associatedTo is the workload that the IP is announced for. Unset, the IP
+	// is reserved and attached to nothing. While set, no claim of another
+	// namespace can get the address. Written by the driver.
 	// +optional
 	AssociatedTo *AssociationReference `json:"associatedTo,omitempty"`
 

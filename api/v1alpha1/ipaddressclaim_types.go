@@ -32,15 +32,16 @@ type IPAddressClaimSpec struct {
 	// +optional
 	ClassName string `json:"className,omitempty"`
 
-	// family is IPv4 (the default), IPv6, or Dual for one address of each. Written
-	// by the tenant.
+	// family is IPv4 (the default), IPv6, or Dual for one address of each.
+	// Written by the tenant.
 	// +kubebuilder:default=IPv4
 	// +optional
 	Family Family `json:"family,omitempty"`
 
 	// addressName asks for one IPAddress by its object name, such as
-	// ip-203-0-113-7. It must be Available and of the claim's class and family. The
-	// claim waits for it and takes no other of that family. Written by the tenant.
+	// ip-203-0-113-7. It must be Available and of the claim's class and family.
+	// The claim waits for it and takes no other of that family. Written by the
+	// tenant.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	AddressName string `json:"addressName,omitempty"`
@@ -65,19 +66,20 @@ type IPAddressClaimStatus struct {
 	// +optional
 	Phase ClaimPhase `json:"phase,omitempty"`
 
-	// className is the class that the claim resolved to. It stays when the default
-	// class changes. Drivers read the class from here. Written by the core.
+	// className is the class that the claim resolved to. It stays when the
+	// default class changes. Drivers read the class from here. Written by the
+	// core.
 	// +optional
 	ClassName string `json:"className,omitempty"`
 
-	// addresses lists what the claim holds: one address a family at most, sorted by
-	// name. It mirrors the addresses' spec.claimRef. Written by the core.
+	// addresses lists what the claim holds: one address a family at most, sorted
+	// by name. It mirrors the addresses' spec.claimRef. Written by the core.
 	// +listType=atomic
 	// +optional
 	Addresses []BoundAddress `json:"addresses,omitempty"`
 
-	// conditions holds ClassResolved and Bound, whose messages say what the claim
-	// waits for. Written by the core, which keeps other types as they are.
+	// conditions holds ClassResolved and Bound, whose messages say what the
+	// claim waits for. Written by the core, which keeps other types as they are.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -107,14 +109,15 @@ type IPAddressClaim struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec says what is wanted; without it, one IPv4 address of the default class.
-	// An edit never takes away an address that the claim holds. Written by the
-	// tenant, or by the core when it creates a claim for a Service.
+	// spec says what is wanted; without it, one IPv4 address of the default
+	// class. An edit never takes away an address that the claim holds. Written
+	// by the tenant, or by the core when it creates a claim for a Service.
 	// +kubebuilder:default={}
 	// +optional
 	Spec IPAddressClaimSpec `json:"spec,omitzero"`
 
-	// status says what the claim holds and what it waits for. Written by the core.
+	// status says what the claim holds and what it waits for. Written by the
+	// core.
 	// +optional
 	Status IPAddressClaimStatus `json:"status,omitzero"`
 }

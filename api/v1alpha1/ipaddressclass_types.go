@@ -19,8 +19,8 @@ const (
 type IPAddressClassSpec struct {
 	// provisioner names the driver that serves claims of this class, such as
 	// example.com/static. The core copies it to each claim's annotation
-	// local.sdn.cozystack.io/provisioner. A class of hand-made addresses may name
-	// a driver that does not exist. Written by an admin; immutable.
+	// local.sdn.cozystack.io/provisioner. A class of hand-made addresses may
+	// name a driver that does not exist. Written by an admin; immutable.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",messageExpression="'is immutable: keep ' + oldSelf + ', and create another class for another driver'"
@@ -28,15 +28,15 @@ type IPAddressClassSpec struct {
 	Provisioner string `json:"provisioner"`
 
 	// reclaimPolicy is what the driver copies to each address that it creates:
-	// Retain (the default) or Delete. A change does not reach existing addresses,
-	// and hand-made addresses do not inherit it. Written by an admin.
+	// Retain (the default) or Delete. A change does not reach existing
+	// addresses, and hand-made addresses do not inherit it. Written by an admin.
 	// +kubebuilder:default=Retain
 	// +optional
 	ReclaimPolicy ReclaimPolicy `json:"reclaimPolicy,omitempty"`
 
-	// releaseDelay is how long an address of this class stays Released before the
-	// core makes it Available again, as a Go duration: 30m, 168h, or 0s for at
-	// once. Without it, addresses stay Released until an admin acts. A change
+	// releaseDelay is how long an address of this class stays Released before
+	// the core makes it Available again, as a Go duration: 30m, 168h, or 0s for
+	// at once. Without it, addresses stay Released until an admin acts. A change
 	// applies to addresses that are Released already. Written by an admin.
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[+]?(0|([0-9.]+(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('0s')",message="must be a duration from 0s to 2562047h in units of h, m or s, such as 30m, or 168h for seven days"

@@ -59,6 +59,7 @@ Ready. In another terminal, from this folder:
 
   export KUBECONFIG=%q
   export PATH=%q:"$PATH"
+  kubectl apply -f config/samples/class.yaml
   kubectl apply -k config/samples
   kubectl get ipam
 

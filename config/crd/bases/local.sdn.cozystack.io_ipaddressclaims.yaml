@@ -76,15 +76,16 @@ spec:
           spec:
             default: {}
             description: |-
-              spec says what is wanted; without it, one IPv4 address of the default class.
-              An edit never takes away an address that the claim holds. Written by the
-              tenant, or by the core when it creates a claim for a Service.
+              spec says what is wanted; without it, one IPv4 address of the default
+              class. An edit never takes away an address that the claim holds. Written
+              by the tenant, or by the core when it creates a claim for a Service.
             properties:
               addressName:
                 description: |-
                   addressName asks for one IPAddress by its object name, such as
-                  ip-203-0-113-7. It must be Available and of the claim's class and family. The
-                  claim waits for it and takes no other of that family. Written by the tenant.
+                  ip-203-0-113-7. It must be Available and of the claim's class and family.
+                  The claim waits for it and takes no other of that family. Written by the
+                  tenant.
                 maxLength: 253
                 type: string
               className:
@@ -96,8 +97,8 @@ spec:
               family:
                 default: IPv4
                 description: |-
-                  family is IPv4 (the default), IPv6, or Dual for one address of each. Written
-                  by the tenant.
+                  family is IPv4 (the default), IPv6, or Dual for one address of each.
+                  Written by the tenant.
                 enum:
                 - IPv4
                 - IPv6
@@ -105,13 +106,14 @@ spec:
                 type: string
             type: object
           status:
-            description: status says what the claim holds and what it waits for. Written
-              by the core.
+            description: |-
+              status says what the claim holds and what it waits for. Written by the
+              core.
             properties:
               addresses:
                 description: |-
-                  addresses lists what the claim holds: one address a family at most, sorted by
-                  name. It mirrors the addresses' spec.claimRef. Written by the core.
+                  addresses lists what the claim holds: one address a family at most, sorted
+                  by name. It mirrors the addresses' spec.claimRef. Written by the core.
                 items:
                   description: BoundAddress is one address that a claim holds.
                   properties:
@@ -131,13 +133,14 @@ spec:
                 x-kubernetes-list-type: atomic
               className:
                 description: |-
-                  className is the class that the claim resolved to. It stays when the default
-                  class changes. Drivers read the class from here. Written by the core.
+                  className is the class that the claim resolved to. It stays when the
+                  default class changes. Drivers read the class from here. Written by the
+                  core.
                 type: string
               conditions:
                 description: |-
-                  conditions holds ClassResolved and Bound, whose messages say what the claim
-                  waits for. Written by the core, which keeps other types as they are.
+                  conditions holds ClassResolved and Bound, whose messages say what the
+                  claim waits for. Written by the core, which keeps other types as they are.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

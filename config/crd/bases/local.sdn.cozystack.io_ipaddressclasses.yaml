@@ -84,8 +84,8 @@ spec:
                 description: |-
                   provisioner names the driver that serves claims of this class, such as
                   example.com/static. The core copies it to each claim's annotation
-                  local.sdn.cozystack.io/provisioner. A class of hand-made addresses may name
-                  a driver that does not exist. Written by an admin; immutable.
+                  local.sdn.cozystack.io/provisioner. A class of hand-made addresses may
+                  name a driver that does not exist. Written by an admin; immutable.
                 maxLength: 253
                 minLength: 1
                 type: string
@@ -97,17 +97,17 @@ spec:
                 default: Retain
                 description: |-
                   reclaimPolicy is what the driver copies to each address that it creates:
-                  Retain (the default) or Delete. A change does not reach existing addresses,
-                  and hand-made addresses do not inherit it. Written by an admin.
+                  Retain (the default) or Delete. A change does not reach existing
+                  addresses, and hand-made addresses do not inherit it. Written by an admin.
                 enum:
                 - Retain
                 - Delete
                 type: string
               releaseDelay:
                 description: |-
-                  releaseDelay is how long an address of this class stays Released before the
-                  core makes it Available again, as a Go duration: 30m, 168h, or 0s for at
-                  once. Without it, addresses stay Released until an admin acts. A change
+                  releaseDelay is how long an address of this class stays Released before
+                  the core makes it Available again, as a Go duration: 30m, 168h, or 0s for
+                  at once. Without it, addresses stay Released until an admin acts. A change
                   applies to addresses that are Released already. Written by an admin.
                 maxLength: 64
                 type: string

@@ -83,9 +83,9 @@ spec:
             properties:
               address:
                 description: |-
-                  address is one IP, such as 203.0.113.7 or 2001:db8::7, with no prefix length
-                  and no zone, and not IPv4-mapped. Other text is stored, and keeps the object
-                  Pending. Written by the address's creator; immutable.
+                  address is one IP, such as 203.0.113.7 or 2001:db8::7, with no prefix
+                  length and no zone, and not IPv4-mapped. Other text is stored, and keeps
+                  the object Pending. Written by the address's creator; immutable.
                 maxLength: 1024
                 type: string
                 x-kubernetes-validations:
@@ -94,10 +94,10 @@ spec:
                   rule: self == oldSelf
               claimRef:
                 description: |-
-                  claimRef is the only record of who holds the address, and outlives the claim
-                  under Retain. Written by the core when it binds; by a driver at creation and
-                  never afterwards; or by an admin, who sets it to pre-bind the address, or
-                  clears it to put a Released address back in the pool.
+                  claimRef is the only record of who holds the address, and outlives the
+                  claim under Retain. Written by the core when it binds; by a driver at
+                  creation and never afterwards; or by an admin, who sets it to pre-bind the
+                  address, or clears it to put a Released address back in the pool.
                 properties:
                   name:
                     description: name is the claim's name. Written by whoever sets
@@ -118,9 +118,9 @@ spec:
                       rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                   uid:
                     description: |-
-                      uid tells the claim from earlier and later ones of the same name. Written by
-                      the driver at creation, which is best, or else by the core when it accepts
-                      the binding.
+                      uid tells the claim from earlier and later ones of the same name. Written
+                      by the driver at creation, which is best, or else by the core when it
+                      accepts the binding.
                     type: string
                 required:
                 - name
@@ -138,9 +138,10 @@ spec:
                 default: Retain
                 description: |-
                   reclaimPolicy says what happens when the claim is deleted: Retain (the
-                  default) keeps this object as Released, and Delete deletes it. A claim with
-                  a controller owner has its addresses deleted under either policy. Written by
-                  the address's creator; a driver copies it from the class. An admin may change it.
+                  default) keeps this object as Released, and Delete deletes it. A claim
+                  with a controller owner has its addresses deleted under either policy.
+                  Written by the address's creator; a driver copies it from the class. An
+                  admin may change it.
                 enum:
                 - Retain
                 - Delete
@@ -186,9 +187,9 @@ spec:
             properties:
               associatedTo:
                 description: |-
-                  associatedTo is the workload that the IP is announced for. Unset, the IP is
-                  reserved and attached to nothing. While set, no claim of another namespace
-                  can get the address. Written by the driver.
+                  associatedTo is the workload that the IP is announced for. Unset, the IP
+                  is reserved and attached to nothing. While set, no claim of another
+                  namespace can get the address. Written by the driver.
                 properties:
                   kind:
                     description: kind is the workload's kind, such as Service. Written
@@ -267,11 +268,11 @@ spec:
                 x-kubernetes-list-type: map
               phase:
                 description: |-
-                  phase is Pending (not usable; the Bound condition says why), Available (free
-                  to be claimed), Bound (held by a claim) or Released (its claim is gone).
-                  These are written by the core. Conflict (something else uses the IP) and Lost
-                  (the reservation is gone) are written by the driver, and the core leaves them
-                  until the driver sets one of the other four.
+                  phase is Pending (not usable; the Bound condition says why), Available
+                  (free to be claimed), Bound (held by a claim) or Released (its claim is
+                  gone). These are written by the core. Conflict (something else uses the
+                  IP) and Lost (the reservation is gone) are written by the driver, and the
+                  core leaves them until the driver sets one of the other four.
                 enum:
                 - Pending
                 - Available
