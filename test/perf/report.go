@@ -120,6 +120,7 @@ func (r *report) chart() string {
 // publish replaces the chart, and the part of the page that is between two marks.
 func (r *report) publish() error {
 	const opening, closing = "<!-- figures -->\n", "<!-- end of figures -->\n"
+	const picture = "![Binds a second under three loads](performance.svg)\n\n"
 	page := controlplane.Path("docs/performance.md")
 	content, err := os.ReadFile(page)
 	before, remainder, _ := strings.Cut(string(content), opening)
@@ -128,6 +129,6 @@ func (r *report) publish() error {
 		return errors.Join(fmt.Errorf("%s has no place marked for the figures", page), err)
 	}
 	return errors.Join(
-		os.WriteFile(page, []byte(before+opening+r.table()+closing+after), 0o644),
+		os.WriteFile(page, []byte(before+opening+picture+r.table()+closing+after), 0o644),
 		os.WriteFile(controlplane.Path("docs/performance.svg"), []byte(r.chart()), 0o644))
 }
