@@ -35,8 +35,9 @@ type serviceReconciler struct {
 
 func (r *serviceReconciler) reconcile(ctx context.Context, key ledger.Key) (time.Time, error) {
 	// The cache says whether there is anything to do, and the API server what.
-	service, step, err := r.decide(ctx, r.cached, key)
-	if step.Annotate || step.Warning.Reason != "" && !r.events.warned(service, step.Warning) {
+	service, cached, err := r.decide(ctx, r.cached, key)
+	step := cached
+	if cached.Annotate || cached.Warning.Reason != "" && !r.events.warned(service, cached.Warning) {
 		service, step, err = r.decide(ctx, r.live, key)
 	}
 	switch {
@@ -47,6 +48,10 @@ func (r *serviceReconciler) reconcile(ctx context.Context, key ledger.Key) (time
 		r.events.warnOnce(service, step.Warning)
 	default:
 		r.events.clear(key)
+	}
+	// No event tells of the end of a claim that came and went between two relists.
+	if err == nil && (step.Annotate != cached.Annotate || step.Warning != cached.Warning) {
+		err = errCacheBehind
 	}
 	return time.Time{}, err
 }

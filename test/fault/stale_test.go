@@ -3,6 +3,7 @@ package fault
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
@@ -100,6 +101,16 @@ var _ = Describe("A stale view", func() {
 				k.Create(namesake)
 			})
 			k.Check(waiting, Stamped(Driver("new")))
+		})
+
+		It("serves a Service whose name was taken by a claim that the cache never saw", func() {
+			clash, service := Claim(ns, "shop").Obj, Service(ns, "shop").Obj
+			hidden(wiretap.Claims, func() {
+				k.Create(clash, service)
+				Eventually(k.Events).WithArguments(service, corev1.EventTypeWarning, v1alpha1.ReasonAutoClaimNameTaken).ShouldNot(BeEmpty())
+				k.Delete(clash)
+			})
+			k.Check(service, Annotated(v1alpha1.ServiceClaimAnnotation, "shop"))
 		})
 
 		It("gives a Service's namesake a claim of its own", func() {
