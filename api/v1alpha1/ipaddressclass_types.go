@@ -1,7 +1,10 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -14,6 +17,30 @@ const (
 	ReclaimRetain ReclaimPolicy = "Retain"
 	ReclaimDelete ReclaimPolicy = "Delete"
 )
+
+// AllowedNamespaces chooses namespaces. One that either field chooses is allowed.
+type AllowedNamespaces struct {
+	// names are namespaces that are allowed. Written by an admin.
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')",message="must be the name of one namespace, such as tenant-a; use matchLabels for a group"
+	// +listType=atomic
+	// +optional
+	Names []string `json:"names,omitempty"`
+
+	// matchLabels allows the namespaces that have all of these labels. Empty, it
+	// allows none. Use labels that tenants cannot set. Written by an admin.
+	// +kubebuilder:validation:MaxProperties=32
+	// +optional
+	MatchLabels map[string]string `json:"matchLabels,omitempty"`
+}
+
+// Allows reports whether a namespace, which has these labels, may draw from the class.
+func (c *IPAddressClass) Allows(namespace string, namespaceLabels map[string]string) bool {
+	allowed := c.Spec.AllowedNamespaces
+	return allowed == nil || slices.Contains(allowed.Names, namespace) ||
+		len(allowed.MatchLabels) > 0 && labels.SelectorFromValidatedSet(allowed.MatchLabels).Matches(labels.Set(namespaceLabels))
+}
 
 // IPAddressClassSpec configures a class.
 type IPAddressClassSpec struct {
@@ -42,6 +69,12 @@ type IPAddressClassSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[+]?(0|([0-9.]+(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('0s')",message="must be a duration from 0s to 2562047h in units of h, m or s, such as 30m, or 168h for seven days"
 	// +optional
 	ReleaseDelay string `json:"releaseDelay,omitempty"`
+
+	// allowedNamespaces reserves the class for some namespaces; {} allows none.
+	// Without it, all may use the class. A claim of another namespace stays
+	// Pending, and keeps any address that it has. Written by an admin.
+	// +optional
+	AllowedNamespaces *AllowedNamespaces `json:"allowedNamespaces,omitempty"`
 
 	// parameters configures the driver, which defines its shape. It is stored as
 	// given and the core never reads it. Written by an admin.

@@ -8,6 +8,9 @@ const (
 	AutoClaimClassAnnotation = "ipaddressclass.local.sdn.cozystack.io/is-auto-claim-class"
 	// HeldAnnotation, set to "true" on an address, exempts it from the release delay.
 	HeldAnnotation = "ipaddress.local.sdn.cozystack.io/held"
+	// TakeFromAnnotation, set on a Bound address to its claim's NAMESPACE/NAME, has the admission
+	// policy allow its deletion or a change of its claimRef.
+	TakeFromAnnotation = "ipaddress.local.sdn.cozystack.io/take-from"
 	// ProvisionerAnnotation is the core's stamp on a claim. It names the driver that serves the claim.
 	ProvisionerAnnotation = "local.sdn.cozystack.io/provisioner"
 	// ServiceClaimAnnotation names the claim, in the Service's namespace, whose IP the Service uses.
@@ -43,11 +46,12 @@ const (
 	ConditionAccepted = "Accepted"
 )
 
-// Reasons of a claim's conditions. ClassNotFound, NoDefaultClass,
-// MultipleDefaultClasses and AddressLost are also reasons of events.
+// Reasons of a claim's conditions. Those that tell of a problem with the class,
+// and AddressLost, are also reasons of events.
 const (
 	ReasonResolved               = "Resolved"
 	ReasonClassNotFound          = "ClassNotFound"
+	ReasonClassNotAllowed        = "ClassNotAllowed"
 	ReasonNoDefaultClass         = "NoDefaultClass"
 	ReasonMultipleDefaultClasses = "MultipleDefaultClasses"
 	ReasonBound                  = "Bound"

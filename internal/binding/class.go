@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 )
 
@@ -43,12 +45,13 @@ func Marked(class *v1alpha1.IPAddressClass, annotation string) bool {
 func SameToClaims(before, after *v1alpha1.IPAddressClass) bool {
 	return before != nil && after != nil &&
 		before.Spec.Provisioner == after.Spec.Provisioner && before.Spec.ReleaseDelay == after.Spec.ReleaseDelay &&
+		equality.Semantic.DeepEqual(before.Spec.AllowedNamespaces, after.Spec.AllowedNamespaces) &&
 		Marked(before, v1alpha1.DefaultClassAnnotation) == Marked(after, v1alpha1.DefaultClassAnnotation)
 }
 
 // Resolution is the class of a claim, or why it has none.
 type Resolution struct {
-	// Name is set whenever one class is meant, even if it does not exist.
+	// Name is set whenever one class is meant, even if it does not exist, unless the claim may not use it.
 	Name string
 	// Class is nil if resolution failed.
 	Class *v1alpha1.IPAddressClass
@@ -65,7 +68,8 @@ func resolved(class *v1alpha1.IPAddressClass) Resolution {
 }
 
 // resolveClass finds the class that a claim's next address must come from.
-func resolveClass(claim *v1alpha1.IPAddressClaim, held []*v1alpha1.IPAddress, classes Classes) Resolution {
+func (f ClaimFacts) resolveClass(held []*v1alpha1.IPAddress) Resolution {
+	claim, classes := f.Claim, f.Classes
 	name := cmp.Or(claim.Spec.ClassName, claim.Status.ClassName)
 	if name == "" && len(held) > 0 {
 		name = held[0].Spec.ClassName
@@ -84,11 +88,16 @@ func resolveClass(claim *v1alpha1.IPAddressClaim, held []*v1alpha1.IPAddress, cl
 				nameSome(defaults))}
 		}
 	}
-	if class := classes.Get(name); class != nil {
-		return resolved(class)
+	class := classes.Get(name)
+	switch {
+	case class == nil:
+		return Resolution{Name: name, Reason: v1alpha1.ReasonClassNotFound, Message: fmt.Sprintf(
+			"Class %s does not exist: set spec.className to one that does, or have an admin create it.", quote(name))}
+	case !class.Allows(claim.Namespace, f.NamespaceLabels):
+		return Resolution{Reason: v1alpha1.ReasonClassNotAllowed, Message: fmt.Sprintf(
+			"Class %s is reserved for other namespaces: set spec.className to another, or have an admin allow this namespace.", name)}
 	}
-	return Resolution{Name: name, Reason: v1alpha1.ReasonClassNotFound, Message: fmt.Sprintf(
-		"Class %s does not exist: set spec.className to one that does, or have an admin create it.", quote(name))}
+	return resolved(class)
 }
 
 // classOfHoldings finds the class of a claim that needs no further address. If

@@ -18,6 +18,8 @@ type ClaimFacts struct {
 	// Twins maps each of the above that duplicates an IP to the address that stands.
 	Twins   map[string]string
 	Classes Classes
+	// NamespaceLabels are those of the claim's namespace.
+	NamespaceLabels map[string]string
 }
 
 // Refusal is an address that points at a claim which will not have it.
@@ -25,6 +27,8 @@ type Refusal struct {
 	Address *v1alpha1.IPAddress
 	// Why is a clause such as "it is of another class".
 	Why string
+	// Surplus is set if the claim holds another address of that family.
+	Surplus bool
 }
 
 // Holdings sorts the addresses that point at a claim. Lists are sorted by name.
@@ -47,7 +51,7 @@ func Judge(f ClaimFacts) Holdings {
 	for _, address := range f.contenders() {
 		var class Resolution
 		if !hasUID(address) && !f.listed(address) {
-			class = resolveClass(f.Claim, h.Held, f.Classes)
+			class = f.resolveClass(h.Held)
 			// Reclaim cannot wait for a class, and its name is enough to compare.
 			if class.Name == "" || class.Class == nil && f.Claim.DeletionTimestamp == nil {
 				h.Undecided = append(h.Undecided, address)
@@ -59,6 +63,9 @@ func Judge(f ClaimFacts) Holdings {
 			continue
 		}
 		h.Held = append(h.Held, address)
+	}
+	for i, refusal := range h.Refused {
+		h.Refused[i].Surplus = ofFamily(h.Held, refusal.Address.Family()) != nil
 	}
 	slices.SortFunc(h.Held, byName)
 	slices.SortFunc(h.Undecided, byName)
@@ -72,7 +79,7 @@ func Judge(f ClaimFacts) Holdings {
 	if len(Unbound(f.Claim, h.Held)) == 0 {
 		h.Class = classOfHoldings(f.Claim, h.Held, f.Classes)
 	} else {
-		h.Class = resolveClass(f.Claim, h.Held, f.Classes)
+		h.Class = f.resolveClass(h.Held)
 	}
 	return h
 }

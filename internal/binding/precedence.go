@@ -30,6 +30,15 @@ func PointsAt(address *v1alpha1.IPAddress, claim *v1alpha1.IPAddressClaim) bool 
 		(ref.UID == "" || ref.UID == claim.UID)
 }
 
+// BilledTo returns the namespace whose claim holds the address or has left it Released, or "".
+func BilledTo(address *v1alpha1.IPAddress) string {
+	phase := address.Status.Phase
+	if hasUID(address) && (phase == v1alpha1.AddressBound || phase == v1alpha1.AddressReleased || inDriverPhase(address)) {
+		return address.Spec.ClaimRef.Namespace
+	}
+	return ""
+}
+
 // Entry returns an address as a claim's status lists it.
 func Entry(address *v1alpha1.IPAddress) v1alpha1.BoundAddress {
 	return v1alpha1.BoundAddress{Name: address.Name, Address: address.IP().String()}

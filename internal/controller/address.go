@@ -50,6 +50,7 @@ func (r *addressReconciler) reconcile(ctx context.Context, key ledger.Key) (time
 		if landed(err) && step.Event.Reason != "" {
 			log.FromContext(ctx).Info(step.Event.Note, "reason", step.Event.Reason)
 			r.events.record(address, step.Event, nil)
+			r.count(step)
 		}
 		if err != nil || step.Action != binding.Protect {
 			return step.WakeAt, err
@@ -85,5 +86,16 @@ func (r *addressReconciler) take(ctx context.Context, address *v1alpha1.IPAddres
 		return address, r.addresses.delete(ctx, address)
 	default:
 		return address, nil
+	}
+}
+
+func (r *addressReconciler) count(step binding.AddressStep) {
+	switch {
+	case step.Action == binding.Recycle:
+		r.activity.reclaims.WithLabelValues(causeReleaseDelay, outcomeRecycled).Inc()
+	case step.Action == binding.Delete:
+		r.activity.reclaims.WithLabelValues(causeSafetyNet, outcomeDeleted).Inc()
+	case step.Event.Reason == v1alpha1.ReasonReclaimed:
+		r.activity.reclaims.WithLabelValues(causeSafetyNet, outcomeReleased).Inc()
 	}
 }

@@ -3,6 +3,7 @@
 package controller
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,11 +16,13 @@ const lockStripes = 4096
 
 // core is what the reconcilers of our own kinds share.
 type core struct {
-	ledger    *ledger.Ledger
-	addresses store[*v1alpha1.IPAddress]
-	claims    store[*v1alpha1.IPAddressClaim]
-	classes   store[*v1alpha1.IPAddressClass]
-	live      client.Reader
+	ledger     *ledger.Ledger
+	addresses  store[*v1alpha1.IPAddress]
+	claims     store[*v1alpha1.IPAddressClaim]
+	classes    store[*v1alpha1.IPAddressClass]
+	namespaces store[*metav1.PartialObjectMetadata]
+	live       client.Reader
+	activity   activity
 
 	// claimLocks keep the passes of a claim and of its addresses apart, so that
 	// they neither conflict nor act on each other's half-done work.
@@ -33,9 +36,17 @@ func newCore(writer client.Client, live client.Reader) *core {
 		addresses:  store[*v1alpha1.IPAddress]{table: l.Addresses, writer: writer, live: live, empty: &v1alpha1.IPAddress{}},
 		claims:     store[*v1alpha1.IPAddressClaim]{table: l.Claims, writer: writer, live: live, empty: &v1alpha1.IPAddressClaim{}},
 		classes:    store[*v1alpha1.IPAddressClass]{table: l.Classes, writer: writer, live: live, empty: &v1alpha1.IPAddressClass{}},
+		namespaces: store[*metav1.PartialObjectMetadata]{table: l.Namespaces, writer: writer, live: live, empty: namespaceMetadata()},
 		live:       live,
+		activity:   newActivity(),
 		claimLocks: keymutex.NewHashed(lockStripes),
 	}
+}
+
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=list;watch
+
+func namespaceMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}}
 }
 
 func lock(locks keymutex.KeyMutex, key string) (unlock func()) {

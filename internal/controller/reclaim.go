@@ -65,8 +65,10 @@ func (p *claimPass) listLive(ctx context.Context) error {
 
 func (p *claimPass) dispose(ctx context.Context, disposal binding.Disposal) error {
 	claim, address := p.facts.Claim, disposal.Address
+	cause, outcome := causeClaimDeleted, outcomeReleased
 	var err error
 	if disposal.Delete {
+		outcome = outcomeDeleted
 		err = p.addresses.delete(ctx, address)
 	} else {
 		// The UID comes first, so that no later claim of this name collects the address.
@@ -82,7 +84,9 @@ func (p *claimPass) dispose(ctx context.Context, disposal binding.Disposal) erro
 		if disposal.Override {
 			// The claim's events go with its namespace, and admins look at addresses.
 			p.events.record(address, binding.Warning(v1alpha1.ReasonReclaimPolicyOverridden, disposal.Event.Note), nil)
+			cause = causeOwnerException
 		}
+		p.activity.reclaims.WithLabelValues(cause, outcome).Inc()
 	}
 	return err
 }

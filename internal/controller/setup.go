@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -81,7 +82,7 @@ func Setup(ctx context.Context, config *rest.Config, options manager.Options, se
 	wakers.Class, classErr = addController(mgr, "ipaddressclass", 1, classes.reconcile)
 	return mgr, errors.Join(claimErr, addressErr, classErr,
 		services.watch(ctx, mgr, settings.Workers),
-		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return c.lead(ctx, wakers, synced) })),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return c.lead(ctx, mgr.GetCache(), wakers, synced) })),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("caches", readiness(synced)),
 	)
@@ -92,25 +93,28 @@ func (c *core) feed(ctx context.Context, informers cache.Informers) ([]toolscach
 	addresses, addressErr := c.addresses.feed(ctx, informers)
 	claims, claimErr := c.claims.feed(ctx, informers)
 	classes, classErr := c.classes.feed(ctx, informers)
+	namespaces, namespaceErr := c.namespaces.feed(ctx, informers)
 	services, serviceErr := informers.GetInformer(ctx, &corev1.Service{})
-	if err := errors.Join(addressErr, claimErr, classErr, serviceErr); err != nil {
+	if err := errors.Join(addressErr, claimErr, classErr, namespaceErr, serviceErr); err != nil {
 		return nil, err
 	}
-	return []toolscache.InformerSynced{addresses.HasSynced, claims.HasSynced, classes.HasSynced, services.HasSynced}, nil
+	return []toolscache.InformerSynced{addresses.HasSynced, claims.HasSynced, classes.HasSynced, namespaces.HasSynced, services.HasSynced}, nil
 }
 
 // lead runs while this manager is the leader.
-func (c *core) lead(ctx context.Context, wakers ledger.Wakers, synced []toolscache.InformerSynced) error {
+func (c *core) lead(ctx context.Context, informers cache.Informers, wakers ledger.Wakers, synced []toolscache.InformerSynced) error {
 	if !toolscache.WaitForCacheSync(ctx.Done(), synced...) ||
-		errors.Join(c.addresses.catchUp(ctx), c.claims.catchUp(ctx), c.classes.catchUp(ctx)) != nil {
-		return nil // Both fail only when the manager is stopping.
+		errors.Join(c.addresses.catchUp(ctx), c.claims.catchUp(ctx), c.classes.catchUp(ctx), c.namespaces.catchUp(ctx)) != nil ||
+		c.activity.timeBinds(ctx, informers) != nil {
+		return nil // These fail only when the manager is stopping.
 	}
 	// Standbys report no inventory, or a sum over replicas would count everything twice.
-	collector := inventory{ledger: c.ledger}
-	if err := metrics.Registry.Register(collector); err != nil {
-		return fmt.Errorf("registering the gauges: %w", err)
+	for _, collector := range []prometheus.Collector{inventory{ledger: c.ledger}, c.activity.bindTimes, c.activity.reclaims} {
+		if err := metrics.Registry.Register(collector); err != nil {
+			return fmt.Errorf("registering the metrics: %w", err)
+		}
+		defer metrics.Registry.Unregister(collector)
 	}
-	defer metrics.Registry.Unregister(collector)
 
 	c.ledger.Start(wakers)
 	log.FromContext(ctx).Info("Caught up with the API server, and serving claims")

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -145,6 +146,22 @@ func (l *Ledger) classChanged(before, after *v1alpha1.IPAddressClass) {
 			l.wakers.Claim(key, Routine)
 		}
 	}
+}
+
+func (l *Ledger) namespaceChanged(before, after *metav1.PartialObjectMetadata) {
+	name := cmp.Or(after, before).Name
+	if slices.ContainsFunc(l.sortedClasses, func(class *v1alpha1.IPAddressClass) bool {
+		return class.Allows(name, labelsOf(before)) != class.Allows(name, labelsOf(after))
+	}) {
+		l.sweepClaims(func(claim *v1alpha1.IPAddressClaim) bool { return claim.Namespace == name })
+	}
+}
+
+func labelsOf(namespace *metav1.PartialObjectMetadata) map[string]string {
+	if namespace == nil {
+		return nil
+	}
+	return namespace.Labels
 }
 
 // reconsider looks again at every address that records an IP. The claim that

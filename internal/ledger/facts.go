@@ -36,21 +36,11 @@ func (l *Ledger) AddressesOfClass(class string) []string {
 	return sets.List(l.addressesByClass[class])
 }
 
-// Visit shows every address and claim to the callbacks, which run under the
-// lock and must not call the ledger.
-func (l *Ledger) Visit(onAddress func(*v1alpha1.IPAddress), onClaim func(*v1alpha1.IPAddressClaim)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, address := range l.Addresses.all() {
-		onAddress(address)
-	}
-	for _, claim := range l.Claims.all() {
-		onClaim(claim)
-	}
-}
-
 func (l *Ledger) claimFacts(key Key) binding.ClaimFacts {
-	facts := binding.ClaimFacts{Claim: l.Claims.get(key), Twins: map[string]string{}, Classes: l.sortedClasses}
+	facts := binding.ClaimFacts{
+		Claim: l.Claims.get(key), Twins: map[string]string{}, Classes: l.sortedClasses,
+		NamespaceLabels: labelsOf(l.Namespaces.get(Key{Name: key.Namespace})),
+	}
 	noteTwin := func(address *v1alpha1.IPAddress) {
 		if first := l.twinOf(address); first != "" {
 			facts.Twins[address.Name] = first

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -20,6 +21,8 @@ type Ledger struct {
 	Addresses *Table[*v1alpha1.IPAddress]
 	Claims    *Table[*v1alpha1.IPAddressClaim]
 	Classes   *Table[*v1alpha1.IPAddressClass]
+	// Namespaces are kept for their labels.
+	Namespaces *Table[*metav1.PartialObjectMetadata]
 
 	mu     sync.Mutex
 	wakers Wakers
@@ -64,6 +67,7 @@ func New() *Ledger {
 	l.Addresses = newTable(&l.mu, l.addressChanged)
 	l.Claims = newTable(&l.mu, l.claimChanged)
 	l.Classes = newTable(&l.mu, l.classChanged)
+	l.Namespaces = newTable(&l.mu, l.namespaceChanged)
 	return l
 }
 

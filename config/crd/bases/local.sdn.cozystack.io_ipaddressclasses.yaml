@@ -74,6 +74,34 @@ spec:
           spec:
             description: spec configures the class. Written by an admin.
             properties:
+              allowedNamespaces:
+                description: |-
+                  allowedNamespaces reserves the class for some namespaces; {} allows none.
+                  Without it, all may use the class. A claim of another namespace stays
+                  Pending, and keeps any address that it has. Written by an admin.
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels allows the namespaces that have all of these labels. Empty, it
+                      allows none. Use labels that tenants cannot set. Written by an admin.
+                    maxProperties: 32
+                    type: object
+                  names:
+                    description: names are namespaces that are allowed. Written by
+                      an admin.
+                    items:
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be the name of one namespace, such as tenant-a;
+                          use matchLabels for a group
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    maxItems: 1000
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               parameters:
                 description: |-
                   parameters configures the driver, which defines its shape. It is stored as

@@ -1,0 +1,11 @@
+apiVersion: local.sdn.cozystack.io/v1alpha1
+kind: IPAddressClass
+metadata:
+  name: premium
+spec:
+  provisioner: example.com/static
+  # For the namespace mail, and for any with this label.
+  allowedNamespaces:
+    names: [mail]
+    matchLabels:
+      example.com/plan: premium
