@@ -3,6 +3,9 @@ IMG ?= address-controller:dev
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unreleased)
 CONTAINER_TOOL ?= docker
 KUBECTL ?= kubectl
+BIN ?= bin
+IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 SHELL = /usr/bin/env bash -o pipefail
 .SHELLFLAGS = -ec
@@ -11,6 +14,7 @@ export CGO_ENABLED = 0
 
 CONTROLLER_GEN = bin/tools/controller-gen
 KUSTOMIZE = bin/tools/kustomize
+HELM = bin/tools/helm
 GOLANGCI_LINT = bin/tools/golangci-lint
 
 .PHONY: help
@@ -34,8 +38,8 @@ control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl.
 ##@ Develop
 
 .PHONY: build
-build: ## Build bin/manager.
-	go build -ldflags '-X main.version=$(VERSION)' -o bin/manager ./cmd
+build: ## Build bin/manager and bin/kubectl-ipaddr.
+	go build -ldflags '-X main.version=$(VERSION)' -o $(BIN)/manager ./cmd
 
 .PHONY: run
 run: build ## Run the manager against the cluster of your kubeconfig. Pass flags in ARGS.
@@ -51,7 +55,7 @@ generate: $(CONTROLLER_GEN) ## Generate the DeepCopy methods.
 	$(CONTROLLER_GEN) object paths=./api/...
 
 .PHONY: verify
-verify: $(CONTROLLER_GEN) $(KUSTOMIZE) ## Fail if generated files or go.mod are stale, or config/ does not build.
+verify: $(CONTROLLER_GEN) $(KUSTOMIZE) $(HELM) ## Fail if generated files, dist/ or go.mod are stale.
 	hack/verify.sh
 
 .PHONY: lint
@@ -64,12 +68,16 @@ vet: ## Run go vet.
 
 # One package at a time, since each suite starts a control plane.
 .PHONY: test
-test: control-plane ## Run all tests. Pass go test flags in ARGS.
+test: control-plane $(HELM) $(KUSTOMIZE) ## Run all Go tests. Pass go test flags in ARGS.
 	go test -p 1 -count 1 -timeout 25m ./... $(ARGS)
 
 .PHONY: test-race
-test-race: control-plane ## Run all tests under the race detector, which needs a C compiler.
+test-race: control-plane $(HELM) $(KUSTOMIZE) ## Run all tests under the race detector, which needs a C compiler.
 	CGO_ENABLED=1 go test -race -p 1 -count 1 -timeout 45m ./... $(ARGS)
+
+.PHONY: test-alerts
+test-alerts: ## Test the alerts and the dashboard's queries with promtool.
+	hack/test-alerts.sh
 
 DURATION ?= 20m
 .PHONY: soak
@@ -80,11 +88,25 @@ soak: control-plane ## Run random histories from fresh seeds for DURATION.
 bench: build control-plane ## Compare with Kubernetes' volume binder, on Linux. ARGS=-help has the options.
 	@go build -o bin/bench ./test/perf && exec bin/bench $(ARGS)
 
-##@ Deploy to the cluster of your kubeconfig
+##@ Package
+
+.PHONY: build-installer
+build-installer: manifests $(KUSTOMIZE) ## Write the bundles in dist/ for the image IMG, and the chart's generated files.
+	hack/dist.sh '$(IMG)' dist
 
 .PHONY: docker-build
 docker-build: ## Build the image IMG.
 	$(CONTAINER_TOOL) build --build-arg VERSION=$(VERSION) -t $(IMG) .
+
+.PHONY: docker-buildx
+docker-buildx: ## Build the image IMG for IMAGE_PLATFORMS, and push it.
+	$(CONTAINER_TOOL) buildx build --push --platform $(IMAGE_PLATFORMS) --build-arg VERSION=$(VERSION) -t $(IMG) .
+
+.PHONY: release-files
+release-files: $(KUSTOMIZE) $(HELM) ## Fill bin/release for VERSION, IMG and PLATFORMS.
+	hack/release.sh '$(VERSION)' '$(IMG)' $(PLATFORMS)
+
+##@ Deploy to the cluster of your kubeconfig
 
 .PHONY: install
 install: ## Install or update the CRDs.
@@ -95,7 +117,8 @@ deploy: $(KUSTOMIZE) ## Install the CRDs and run the manager from the image IMG.
 	hack/render.sh config/default '$(IMG)' | $(KUBECTL) apply --server-side --force-conflicts -f -
 
 .PHONY: undeploy
-undeploy: $(KUSTOMIZE) ## Remove the manager. The CRDs stay, and so every address.
+undeploy: $(KUSTOMIZE) ## Remove the manager and the policies. The CRDs stay, and so every address.
+	$(KUBECTL) delete --ignore-not-found -f dist/policies.yaml
 	$(KUSTOMIZE) build config/core | $(KUBECTL) delete --ignore-not-found -f -
 
 # Each tool is pinned in a module of its own.

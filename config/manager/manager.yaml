@@ -4,7 +4,7 @@ metadata:
   name: manager
   namespace: system
 spec:
-  replicas: 1
+  replicas: 2
   selector:
     matchLabels:
       app.kubernetes.io/name: address-controller
@@ -18,6 +18,14 @@ spec:
       serviceAccountName: manager
       # Long enough to finish the writes in flight and give up the lease.
       terminationGracePeriodSeconds: 45
+      topologySpreadConstraints:
+      - topologyKey: kubernetes.io/hostname
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: address-controller
+            app.kubernetes.io/component: manager
       securityContext:
         runAsNonRoot: true
         seccompProfile:

@@ -6,3 +6,5 @@ resources:
 - role_binding.yaml
 - leader_election.yaml
 - metrics.yaml
+- policies.yaml
+- users.yaml

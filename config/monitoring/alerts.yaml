@@ -1,0 +1,59 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: alerts
+spec:
+  groups:
+  - name: address-controller
+    rules:
+    - alert: IPAddressConflict
+      expr: max by (class) (address_controller_ipaddresses{phase="Conflict"}) > 0
+      for: 2m
+      labels:
+        severity: critical
+      annotations:
+        summary: Something else uses an IP of class {{ $labels.class }}.
+        runbook: docs/monitoring.md#ipaddressconflict
+    - alert: IPAddressLost
+      expr: max by (class) (address_controller_ipaddresses{phase="Lost"}) > 0
+      for: 2m
+      labels:
+        severity: critical
+      annotations:
+        summary: The reservation behind an IP of class {{ $labels.class }} is gone.
+        runbook: docs/monitoring.md#ipaddresslost
+    - alert: IPAddressClaimLost
+      expr: max by (namespace, class) (address_controller_ipaddressclaims{phase="Lost"}) > 0
+      for: 2m
+      labels:
+        severity: critical
+      annotations:
+        summary: A claim in namespace {{ $labels.namespace }} has lost an IP.
+        runbook: docs/monitoring.md#ipaddressclaimlost
+    - alert: IPAddressClaimPending
+      expr: max by (class) (address_controller_oldest_waiting_claim_age_seconds) > 900
+      labels:
+        severity: warning
+      annotations:
+        summary: A claim of class {{ or $labels.class "(none)" }} has waited for over 15 minutes.
+        runbook: docs/monitoring.md#ipaddressclaimpending
+    - alert: IPAddressClassRunningOut
+      # The second test leaves out a class whose driver makes addresses on demand, and so keeps none free.
+      expr: |
+        max by (class, family) (address_controller_free_ipaddresses / address_controller_recorded_ipaddresses) < 0.1
+        and
+        max by (class, family) (max_over_time(address_controller_free_ipaddresses[30d])) > 0
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: Class {{ $labels.class }} has under 10% of its {{ $labels.family }} addresses free.
+        runbook: docs/monitoring.md#ipaddressclassrunningout
+    - alert: AddressControllerNoLeader
+      expr: absent(leader_election_master_status{name="a4cfeeab.sdn.cozystack.io"} == 1)
+      for: 5m
+      labels:
+        severity: critical
+      annotations:
+        summary: No address controller holds the lease, or none can be scraped.
+        runbook: docs/monitoring.md#addresscontrollernoleader

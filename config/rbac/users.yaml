@@ -1,0 +1,66 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: claim-viewer
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [local.sdn.cozystack.io]
+  resources: [ipaddressclaims]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: claim-editor
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [local.sdn.cozystack.io]
+  resources: [ipaddressclaims]
+  verbs: [create, update, patch, delete, deletecollection]
+---
+# For those who look after classes and addresses. Every status stays the controllers'.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: admin
+rules:
+- apiGroups: [local.sdn.cozystack.io]
+  resources: [ipaddressclasses, ipaddresses, ipaddressclaims]
+  verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+- apiGroups: [local.sdn.cozystack.io]
+  resources: [policies]
+  resourceNames: [claim-fields, reserved-classes]
+  verbs: [bypass]
+- apiGroups: ["", events.k8s.io]
+  resources: [events]
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [namespaces, services]
+  verbs: [get, list]
+---
+# What any driver needs. Its lease and its backend take a role of its own.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: driver
+rules:
+- apiGroups: [local.sdn.cozystack.io]
+  resources: [ipaddressclasses, ipaddressclaims]
+  verbs: [get, list, watch]
+- apiGroups: [local.sdn.cozystack.io]
+  resources: [ipaddresses]
+  verbs: [get, list, watch, create, update, patch]
+- apiGroups: [local.sdn.cozystack.io]
+  resources: [ipaddresses/status, ipaddressclasses/status]
+  verbs: [update, patch]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get, list, watch, update, patch]
+- apiGroups: ["", events.k8s.io]
+  resources: [events]
+  verbs: [create, patch]

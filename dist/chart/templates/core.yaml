@@ -1,0 +1,3 @@
+{{ include "address-controller.generated" (list . "core") }}
+---
+{{ include "address-controller.deployment" (dict "root" . "name" "manager" "values" .Values "flags" list) }}

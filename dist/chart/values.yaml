@@ -1,0 +1,38 @@
+image:
+  repository: address-controller
+  # Defaults to the chart's appVersion.
+  tag: ""
+imagePullSecrets: []
+
+replicas: 2
+# Further flags for the manager, such as --workers=32.
+extraArgs: []
+# docs/performance.md says how to size memory.
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+  limits:
+    memory: 512Mi
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+crds:
+  # Install and upgrade the CRDs. Uninstalling never removes them.
+  enabled: true
+
+policies:
+  # Turn the admission policies on.
+  enabled: false
+  # RBAC subjects that the policies on claims let through, such as a GitOps tool's ServiceAccount.
+  exempt: []
+
+monitoring:
+  # A ServiceMonitor, alerts and a Grafana dashboard. Needs the Prometheus Operator's CRDs.
+  enabled: false
+  # Labels by which your Prometheus selects them.
+  labels: {}
+  # RBAC subjects that may scrape, such as Prometheus' ServiceAccount.
+  scrapers: []

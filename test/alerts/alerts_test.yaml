@@ -1,0 +1,114 @@
+# Run by `make test-alerts`, which puts the rules of config/monitoring beside this file.
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+tests:
+- name: a Conflict that lasts fires, and a blip does not
+  interval: 1m
+  input_series:
+  - series: address_controller_ipaddresses{class="public",phase="Conflict",pod="a"}
+    values: 1 stale _ _ 1x10
+  - series: address_controller_ipaddresses{class="other",phase="Bound",pod="a"}
+    values: 5x15
+  alert_rule_test:
+  - {alertname: IPAddressConflict, eval_time: 3m, exp_alerts: []}
+  - {alertname: IPAddressLost, eval_time: 7m, exp_alerts: []}
+  - alertname: IPAddressConflict
+    eval_time: 7m
+    exp_alerts:
+    - exp_labels: {class: public, severity: critical}
+      exp_annotations:
+        summary: Something else uses an IP of class public.
+        runbook: docs/monitoring.md#ipaddressconflict
+
+- name: a loss goes on firing when the leader changes
+  interval: 1m
+  input_series:
+  - series: address_controller_ipaddresses{class="public",phase="Lost",pod="a"}
+    values: 1x4 stale
+  - series: address_controller_ipaddresses{class="public",phase="Lost",pod="b"}
+    values: _x5 1x5
+  - series: address_controller_ipaddressclaims{class="public",namespace="shop",phase="Lost",pod="a"}
+    values: 1x10
+  - series: address_controller_ipaddressclaims{class="public",namespace="mail",phase="Bound",pod="a"}
+    values: 1x10
+  alert_rule_test:
+  - {alertname: IPAddressLost, eval_time: 1m, exp_alerts: []}
+  - alertname: IPAddressLost
+    eval_time: 5m
+    exp_alerts:
+    - exp_labels: {class: public, severity: critical}
+      exp_annotations:
+        summary: The reservation behind an IP of class public is gone.
+        runbook: docs/monitoring.md#ipaddresslost
+  - alertname: IPAddressClaimLost
+    eval_time: 5m
+    exp_alerts:
+    - exp_labels: {class: public, namespace: shop, severity: critical}
+      exp_annotations:
+        summary: A claim in namespace shop has lost an IP.
+        runbook: docs/monitoring.md#ipaddressclaimlost
+
+- name: a claim waits, with a class or without
+  interval: 1m
+  input_series:
+  - series: address_controller_oldest_waiting_claim_age_seconds{class="public"}
+    values: 0+60x20
+  - series: address_controller_oldest_waiting_claim_age_seconds
+    values: 0+60x20
+  alert_rule_test:
+  - {alertname: IPAddressClaimPending, eval_time: 15m, exp_alerts: []}
+  - alertname: IPAddressClaimPending
+    eval_time: 16m
+    exp_alerts:
+    - exp_labels: {class: public, severity: warning}
+      exp_annotations:
+        summary: A claim of class public has waited for over 15 minutes.
+        runbook: docs/monitoring.md#ipaddressclaimpending
+    - exp_labels: {severity: warning}
+      exp_annotations:
+        summary: A claim of class (none) has waited for over 15 minutes.
+        runbook: docs/monitoring.md#ipaddressclaimpending
+
+- name: one family of a hand-made pool runs out, and a class that is filled on demand stays quiet
+  interval: 1m
+  input_series:
+  - series: address_controller_free_ipaddresses{class="public",family="IPv4"}
+    values: 50x4 0x30
+  - series: address_controller_recorded_ipaddresses{class="public",family="IPv4"}
+    values: 100x35
+  - series: address_controller_free_ipaddresses{class="public",family="IPv6"}
+    values: 10x35
+  - series: address_controller_recorded_ipaddresses{class="public",family="IPv6"}
+    values: 100x35
+  - series: address_controller_free_ipaddresses{class="cloud",family="IPv4"}
+    values: 0x35
+  - series: address_controller_recorded_ipaddresses{class="cloud",family="IPv4"}
+    values: 100x35
+  alert_rule_test:
+  - {alertname: IPAddressClassRunningOut, eval_time: 15m, exp_alerts: []}
+  - alertname: IPAddressClassRunningOut
+    eval_time: 25m
+    exp_alerts:
+    - exp_labels: {class: public, family: IPv4, severity: warning}
+      exp_annotations:
+        summary: Class public has under 10% of its IPv4 addresses free.
+        runbook: docs/monitoring.md#ipaddressclassrunningout
+
+- name: only a standby is left, beside the leader of something else
+  interval: 1m
+  input_series:
+  - series: leader_election_master_status{name="a4cfeeab.sdn.cozystack.io",pod="a"}
+    values: 1x9 stale
+  - series: leader_election_master_status{name="a4cfeeab.sdn.cozystack.io",pod="b"}
+    values: 0x20
+  - series: leader_election_master_status{name="other",pod="c"}
+    values: 1x20
+  alert_rule_test:
+  - {alertname: AddressControllerNoLeader, eval_time: 12m, exp_alerts: []}
+  - alertname: AddressControllerNoLeader
+    eval_time: 16m
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations:
+        summary: No address controller holds the lease, or none can be scraped.
+        runbook: docs/monitoring.md#addresscontrollernoleader
