@@ -1,5 +1,9 @@
 package v1alpha1
 
+// LeaseName is the core's lease. Other implementations of this API share it, so
+// that two in one namespace never work at once.
+const LeaseName = "a4cfeeab.sdn.cozystack.io"
+
 // Annotations.
 const (
 	// DefaultClassAnnotation, set to "true" on a class, makes it serve claims that name no class.

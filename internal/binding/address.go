@@ -162,7 +162,7 @@ func (f AddressFacts) whileOrphaned(now time.Time) AddressStep {
 	}
 	since, started := releasedAt(address)
 	delay, recycles := releaseDelay(f.Class)
-	if !started || !recycles || onHold(address) {
+	if !started || !recycles || OnHold(address) {
 		return step
 	}
 	if due := after(since, delay); delay > 0 && now.Before(due) {
@@ -191,8 +191,8 @@ func (f AddressFacts) warn(phase v1alpha1.AddressPhase, reason, message string) 
 	return step
 }
 
-// onHold takes any value but false as a hold: a misspelt "true" must not give an IP away.
-func onHold(address *v1alpha1.IPAddress) bool {
+// OnHold takes any value but false as a hold: a misspelt "true" must not give an IP away.
+func OnHold(address *v1alpha1.IPAddress) bool {
 	value, set := address.Annotations[v1alpha1.HeldAnnotation]
 	return set && !saysFalse(value)
 }

@@ -123,7 +123,7 @@ func (f ClaimFacts) objection(address *v1alpha1.IPAddress, class string, held []
 		return "the claim asks for " + quote(f.Claim.Spec.AddressName)
 	case announcedElsewhere(address, f.Claim):
 		return whyAnnounced
-	case f.Claim.DeletionTimestamp != nil && (f.listsFamily(family) || markedRefused(address)):
+	case f.Claim.DeletionTimestamp != nil && (ListsFamily(f.Claim, family) || markedRefused(address)):
 		// Or reclaiming the first address would promote the second.
 		return "the claim was deleted without having accepted it"
 	}
@@ -166,8 +166,9 @@ func (f ClaimFacts) awaitsNamed(family v1alpha1.Family) bool {
 	return f.Named == nil || !asksFor(f.Claim, f.Named.Family()) || f.Named.Family() == family
 }
 
-func (f ClaimFacts) listsFamily(family v1alpha1.Family) bool {
-	return slices.ContainsFunc(f.Claim.Status.Addresses, func(entry v1alpha1.BoundAddress) bool {
+// ListsFamily reports whether a claim's status has an IP of that family.
+func ListsFamily(claim *v1alpha1.IPAddressClaim, family v1alpha1.Family) bool {
+	return slices.ContainsFunc(claim.Status.Addresses, func(entry v1alpha1.BoundAddress) bool {
 		ip, _ := v1alpha1.ParseIP(entry.Address)
 		return v1alpha1.FamilyOf(ip) == family
 	})

@@ -6,10 +6,6 @@ import (
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 )
 
-// LeaseName is shared with other implementations of this API, so that two in
-// one namespace never work at once.
-const LeaseName = "a4cfeeab.sdn.cozystack.io"
-
 // Rights returns the cluster-wide rights that the reconcilers use. A test keeps
 // it equal to the generated role.
 func Rights() []rbacv1.PolicyRule {

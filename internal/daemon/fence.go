@@ -31,8 +31,8 @@ type fence struct {
 	renewed atomic.Pointer[time.Time]
 }
 
-// Fence ties the writes of a manager's client to its lease, if it elects a leader.
-func Fence(config *rest.Config, options *manager.Options) {
+// fenceWrites ties the writes of a manager's client to its lease, if it elects a leader.
+func fenceWrites(config *rest.Config, options *manager.Options) {
 	if !options.LeaderElection {
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
@@ -20,11 +21,8 @@ import (
 // off is the value of an address flag that turns its server off.
 const off = "0"
 
-// Flags are the flags that every controller process has.
-type Flags struct {
-	// ShowVersion asks to print the version and exit.
-	ShowVersion bool
-
+// flags are those that every controller process has.
+type flags struct {
 	metricsAddress string
 	metricsSecure  bool
 	metricsCertDir string
@@ -35,10 +33,9 @@ type Flags struct {
 	logging        zap.Options
 }
 
-// NewFlags adds the flags to the command line.
-func NewFlags(leaseName string) *Flags {
-	f := &Flags{leaseName: leaseName}
-	flag.BoolVar(&f.ShowVersion, "version", false, "Print the version and exit.")
+// newFlags adds the flags to the command line.
+func newFlags(leaseName string) *flags {
+	f := &flags{leaseName: leaseName}
 	flag.StringVar(&f.metricsAddress, "metrics-bind-address", off, "Address of the metrics endpoint, such as :8443. 0 turns it off.")
 	flag.BoolVar(&f.metricsSecure, "metrics-secure", true, "Serve metrics over HTTPS, and only to clients that the cluster authorizes.")
 	flag.StringVar(&f.metricsCertDir, "metrics-cert-path", "",
@@ -51,8 +48,8 @@ func NewFlags(leaseName string) *Flags {
 	return f
 }
 
-// Options starts logging, and returns the manager options that the parsed flags ask for.
-func (f *Flags) Options() (manager.Options, error) {
+// options starts logging, and returns the manager options that the parsed flags ask for.
+func (f *flags) options() (manager.Options, error) {
 	logger := zap.New(zap.UseFlagOptions(&f.logging))
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
@@ -67,6 +64,7 @@ func (f *Flags) Options() (manager.Options, error) {
 	}
 	options := manager.Options{
 		Metrics:                 metricsserver.Options{BindAddress: f.metricsAddress, SecureServing: f.metricsSecure, CertDir: f.metricsCertDir},
+		Cache:                   cache.Options{NewInformer: newPagingInformer},
 		HealthProbeBindAddress:  f.probeAddress,
 		LeaderElection:          f.leaderElect,
 		LeaderElectionID:        f.leaseName,
@@ -81,7 +79,7 @@ func (f *Flags) Options() (manager.Options, error) {
 }
 
 // rights returns the rights that these flags call for.
-func (f *Flags) rights() []authorizationv1.ResourceAttributes {
+func (f *flags) rights() []authorizationv1.ResourceAttributes {
 	var rights []authorizationv1.ResourceAttributes
 	if f.leaderElect {
 		lease := authorizationv1.ResourceAttributes{Group: "coordination.k8s.io", Resource: "leases", Namespace: f.leaseNamespace, Verb: "create"}

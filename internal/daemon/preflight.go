@@ -21,9 +21,9 @@ import (
 
 const preflightTimeout = 30 * time.Second
 
-// Preflight says in one message what the cluster lacks. Without it, a missing
+// preflight says in one message what the cluster lacks. Without it, a missing
 // CRD or right shows as informers that retry for minutes.
-func (f *Flags) Preflight(ctx context.Context, config *rest.Config, rights []rbacv1.PolicyRule) error {
+func (f *flags) preflight(ctx context.Context, config *rest.Config, rights []rbacv1.PolicyRule) error {
 	ctx, cancel := context.WithTimeout(ctx, preflightTimeout)
 	defer cancel()
 	config = rest.CopyConfig(config)

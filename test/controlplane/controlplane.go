@@ -22,6 +22,9 @@ import (
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 )
 
+// UsualControllers are those that Start runs.
+const UsualControllers = "garbagecollector,namespace,resourcequota,clusterrole-aggregation"
+
 const (
 	startTimeout = 2 * time.Minute
 	// serviceRanges are reserved for benchmarks and for documentation.
@@ -117,7 +120,7 @@ func (c *ControlPlane) start(options Options) error {
 	if c.Kubeconfig, err = c.WriteKubeconfig(c.Config, "default"); err != nil || options.WithoutControllers {
 		return err
 	}
-	_, err = c.RunControllers(c.Kubeconfig, "garbagecollector,namespace,resourcequota,clusterrole-aggregation")
+	_, err = c.RunControllers(c.Kubeconfig, UsualControllers)
 	return err
 }
 
@@ -153,13 +156,16 @@ func (c *ControlPlane) Binary(name string) string { return filepath.Join(c.binar
 // Kubectl runs kubectl as the admin, from the repository's root, and returns all that it prints.
 func (c *ControlPlane) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
 	command := exec.CommandContext(ctx, c.Binary("kubectl"), args...)
-	command.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+filepath.Join(c.Dir, "cache"), "KUBERC=off")
-	command.Dir, command.Stdin = Path("."), strings.NewReader(stdin)
+	command.Dir, command.Env, command.Stdin = Path("."), c.environment(), strings.NewReader(stdin)
 	output, err := command.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, bytes.TrimSpace(output))
 	}
 	return string(output), err
+}
+
+func (c *ControlPlane) environment() []string {
+	return append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+filepath.Join(c.Dir, "cache"), "KUBERC=off")
 }
 
 // NewClient returns an uncached client that knows Kubernetes' kinds and ours.

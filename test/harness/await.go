@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/test/fixtures"
 )
 
 // Await reads an object again and again, until it satisfies all the matchers.
@@ -112,14 +113,42 @@ func Stamped(driver string) types.GomegaMatcher {
 
 // Says matches an object with a condition of that type and reason, whose message has all the fragments.
 func Says(condition, reason string, fragments ...string) types.GomegaMatcher {
-	matchers := []types.GomegaMatcher{gomega.HavePrefix(reason + ": ")}
-	for _, fragment := range fragments {
-		matchers = append(matchers, gomega.ContainSubstring(fragment))
-	}
 	return gomega.HaveField("Status.Conditions", gomega.WithTransform(func(conditions []metav1.Condition) string {
 		if found := meta.FindStatusCondition(conditions, condition); found != nil {
 			return fmt.Sprintf("%s: %s", found.Reason, found.Message)
 		}
 		return "no condition " + condition
-	}, gomega.And(matchers...)))
+	}, gomega.And(gomega.HavePrefix(reason+": "), Containing(fragments...))))
+}
+
+// Shows matches a Service with exactly these IPs in its status.
+func Shows(ips ...string) types.GomegaMatcher {
+	return gomega.WithTransform(func(service *corev1.Service) []string {
+		var shown []string
+		for _, ingress := range service.Status.LoadBalancer.Ingress {
+			shown = append(shown, ingress.IP)
+		}
+		return shown
+	}, gomega.ConsistOf(ips))
+}
+
+// AttachedTo matches an address that is associated with the Service, or for nil with nothing.
+func AttachedTo(service *corev1.Service) types.GomegaMatcher {
+	if service == nil {
+		return gomega.HaveField("Status.AssociatedTo", gomega.BeNil())
+	}
+	return gomega.HaveField("Status.AssociatedTo",
+		gomega.Equal(&v1alpha1.AssociationReference{Kind: "Service", Namespace: service.Namespace, Name: service.Name}))
+}
+
+// AwaitWarning waits for a Warning of that reason, which has all the fragments.
+func (c *Cluster) AwaitWarning(object client.Object, reason string, fragments ...string) {
+	ginkgo.GinkgoHelper()
+	c.Eventually(c.Events).WithArguments(object, corev1.EventTypeWarning, reason).Should(gomega.ContainElement(Containing(fragments...)))
+}
+
+// Show sets a Service's ingress, as a load balancer would.
+func (c *Cluster) Show(service *corev1.Service, ips ...string) {
+	ginkgo.GinkgoHelper()
+	c.EditStatus(service, func() { fixtures.ServiceBuilder{Obj: service}.Showing(ips...) })
 }

@@ -25,7 +25,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/internal/controller"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 )
 
@@ -50,6 +49,16 @@ type Cluster struct {
 // Start starts a control plane for the current Ginkgo suite or spec, and applies the shipped manifests.
 func Start(options controlplane.Options) *Cluster {
 	ginkgo.GinkgoHelper()
+	c := StartBare(options)
+	var err error
+	c.ManagerConfig, err = c.InstallManager(context.Background())
+	c.Must(err)
+	return c
+}
+
+// StartBare is Start with nothing applied.
+func StartBare(options controlplane.Options) *Cluster {
+	ginkgo.GinkgoHelper()
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	gomega.SetDefaultEventuallyTimeout(Patience)
@@ -60,8 +69,6 @@ func Start(options controlplane.Options) *Cluster {
 	c.ControlPlane, err = controlplane.Start(context.Background(), options)
 	c.Must(err)
 	ginkgo.DeferCleanup(c.Stop)
-	c.ManagerConfig, err = c.InstallManager(context.Background())
-	c.Must(err)
 	return c
 }
 
@@ -183,7 +190,7 @@ func (c *Cluster) Leader() string {
 
 // Lease returns the manager's lease, to be loaded or deleted.
 func Lease() *coordinationv1.Lease {
-	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.ManagerNamespace, Name: controller.LeaseName}}
+	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.ManagerNamespace, Name: v1alpha1.LeaseName}}
 }
 
 // Shell runs kubectl as the admin, and returns what it prints.

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/controller"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	"sdn.cozystack.io/address-controller/test/wiretap"
@@ -46,7 +47,7 @@ func (m *Manager) Start() {
 		Logger:                 logger,
 		HealthProbeBindAddress: m.ProbeAddress,
 		Metrics:                metricsserver.Options{BindAddress: "0"},
-		LeaderElection:         m.Elect, LeaderElectionID: controller.LeaseName, LeaderElectionNamespace: controlplane.ManagerNamespace,
+		LeaderElection:         m.Elect, LeaderElectionID: v1alpha1.LeaseName, LeaderElectionNamespace: controlplane.ManagerNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		// A lease changes hands quickly when it is given up, and never expires.
 		RetryPeriod: new(100 * time.Millisecond), RenewDeadline: new(time.Hour), LeaseDuration: new(2 * time.Hour),

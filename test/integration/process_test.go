@@ -2,14 +2,16 @@ package integration
 
 import (
 	"context"
+	"fmt"
 	"syscall"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/internal/controller"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
@@ -73,7 +75,23 @@ var _ = Describe("The manager's binary", Ordered, ContinueOnFailure, func() {
 		pair(Claim(ns, "web"), Address(ip1))
 		k.Ping()
 		k.Check(skipped, Annotated(v1alpha1.ServiceClaimAnnotation, ""))
-		Expect(process.Log()).To(And(ContainSubstring("\tINFO\tStarting"), Not(ContainSubstring(controller.LeaseName))))
+		Expect(process.Log()).To(And(ContainSubstring("\tINFO\tStarting"), Not(ContainSubstring(v1alpha1.LeaseName))))
+	})
+
+	It("lists in pages, and misses nothing past the first [RUN-2]", func() {
+		k.Create(Class(Public).AutoClaim().Obj)
+		services := []client.Object{Service(ns, "the-last").Obj}
+		for i := range 600 {
+			services = append(services, Service(ns, fmt.Sprint("filler-", i)).ClusterIP().Obj)
+		}
+		for _, service := range services {
+			service.SetUID(uuid.NewUUID())
+		}
+		DeferCleanup(k.Store(services...))
+		process, err := k.RunWithEnv([]string{"KUBECONFIG=" + kubeconfig, "KUBE_FEATURE_WatchListClient=false"}, program, "--health-probe-bind-address=0")
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(process.Kill)
+		k.Await(Claim(ns, "the-last").Obj, InPhase(v1alpha1.ClaimPending))
 	})
 
 	It("is ready as a standby, and takes over as soon as SIGTERM makes the leader give up its lease [RUN-2, RUN-4]", func() {

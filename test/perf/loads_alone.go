@@ -100,9 +100,10 @@ func idleLoad(b *bench) {
 	b.on(ours, 0, title, func(bed *bed) {
 		bed.singleClaims() // Warms the API server.
 		empty := bed.singleClaims()
-		gone, notes := fixtures.Claim(tenant, "gone").Obj, strings.Repeat("x", 16<<10)
-		gone.UID = "gone"
+		notes := strings.Repeat("x", 16<<10)
 		must(inParallel(count, func(i int) error {
+			gone := fixtures.Claim(tenant, fmt.Sprint("gone-", i)).Obj
+			gone.UID = types.UID(gone.Name)
 			return errors.Join(
 				bed.Client.Create(b.ctx, fixtures.Service(tenant, fmt.Sprint("service-", i)).ClusterIP().Annotated("example.com/notes", notes).Obj),
 				bed.Client.Create(b.ctx, fixtures.Address(fixtures.IPv6(i)).BoundTo(gone).Obj))
