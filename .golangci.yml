@@ -38,6 +38,13 @@ linters:
           - k8s.io/utils
           - sdn.cozystack.io/address-controller/api
           - sdn.cozystack.io/address-controller/internal/binding
+        driver:
+          files: ["**/internal/rangedriver/**", "!$test"]
+          list-mode: lax
+          allow: [sdn.cozystack.io/address-controller/api, sdn.cozystack.io/address-controller/internal/rangedriver]
+          deny:
+          - pkg: sdn.cozystack.io/address-controller
+            desc: the driver imports the API alone, as an outsider would
         product:
           files: ["**/cmd/**", "**/internal/**", "!$test"]
           deny:

@@ -7,10 +7,11 @@ COPY cmd cmd
 COPY internal internal
 ARG TARGETOS TARGETARCH
 ARG VERSION=unreleased
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/manager ./cmd
+ENV CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH
+RUN go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/manager ./cmd && \
+    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/range-driver ./cmd/range-driver
 
-# The manager talks to the API server alone, whose CA comes with the ServiceAccount.
+# Both talk to the API server alone, whose CA comes with the ServiceAccount.
 FROM scratch
 COPY --from=build /out/ /
 USER 65532:65532

@@ -15,6 +15,7 @@ export CGO_ENABLED = 0
 CONTROLLER_GEN = bin/tools/controller-gen
 KUSTOMIZE = bin/tools/kustomize
 HELM = bin/tools/helm
+METALLB = bin/tools/metallb
 GOLANGCI_LINT = bin/tools/golangci-lint
 
 .PHONY: help
@@ -27,6 +28,10 @@ help: ## Show the targets.
 demo: build control-plane ## Show the main flows on a throwaway local control plane.
 	@go build -o bin/demo ./hack/demo && exec bin/demo
 
+.PHONY: demo-metallb
+demo-metallb: build control-plane $(METALLB) ## Show an IP moving between Services, with the driver and MetalLB's controller.
+	@go build -o bin/demo ./hack/demo && exec bin/demo -metallb
+
 .PHONY: playground
 playground: build control-plane ## Start a throwaway local control plane with the manager, until Ctrl-C.
 	@go build -o bin/demo ./hack/demo && exec bin/demo -playground
@@ -38,8 +43,10 @@ control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl.
 ##@ Develop
 
 .PHONY: build
-build: ## Build bin/manager and bin/kubectl-ipaddr.
+build: ## Build manager, range-driver, kubectl-ipaddr and conformance, in bin/.
 	go build -ldflags '-X main.version=$(VERSION)' -o $(BIN)/manager ./cmd
+	go build -ldflags '-X main.version=$(VERSION)' -o $(BIN)/ ./cmd/range-driver ./cmd/kubectl-ipaddr
+	go build -o $(BIN)/conformance ./test/conformance/runner
 
 .PHONY: run
 run: build ## Run the manager against the cluster of your kubeconfig. Pass flags in ARGS.
@@ -68,11 +75,11 @@ vet: ## Run go vet.
 
 # One package at a time, since each suite starts a control plane.
 .PHONY: test
-test: control-plane $(HELM) $(KUSTOMIZE) ## Run all Go tests. Pass go test flags in ARGS.
+test: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run all Go tests. Pass go test flags in ARGS.
 	go test -p 1 -count 1 -timeout 25m ./... $(ARGS)
 
 .PHONY: test-race
-test-race: control-plane $(HELM) $(KUSTOMIZE) ## Run all tests under the race detector, which needs a C compiler.
+test-race: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run all tests under the race detector, which needs a C compiler.
 	CGO_ENABLED=1 go test -race -p 1 -count 1 -timeout 45m ./... $(ARGS)
 
 .PHONY: test-alerts
@@ -103,8 +110,8 @@ docker-buildx: ## Build the image IMG for IMAGE_PLATFORMS, and push it.
 	$(CONTAINER_TOOL) buildx build --push --platform $(IMAGE_PLATFORMS) --build-arg VERSION=$(VERSION) -t $(IMG) .
 
 .PHONY: release-files
-release-files: $(KUSTOMIZE) $(HELM) ## Fill bin/release for VERSION, IMG and PLATFORMS.
-	hack/release.sh '$(VERSION)' '$(IMG)' $(PLATFORMS)
+release-files: $(KUSTOMIZE) $(HELM) ## Fill bin/release for VERSION, IMG, HOMEPAGE and PLATFORMS.
+	hack/release.sh '$(VERSION)' '$(IMG)' '$(HOMEPAGE)' $(PLATFORMS)
 
 ##@ Deploy to the cluster of your kubeconfig
 
@@ -117,8 +124,8 @@ deploy: $(KUSTOMIZE) ## Install the CRDs and run the manager from the image IMG.
 	hack/render.sh config/default '$(IMG)' | $(KUBECTL) apply --server-side --force-conflicts -f -
 
 .PHONY: undeploy
-undeploy: $(KUSTOMIZE) ## Remove the manager and the policies. The CRDs stay, and so every address.
-	$(KUBECTL) delete --ignore-not-found -f dist/policies.yaml
+undeploy: $(KUSTOMIZE) ## Remove the manager, the driver and the policies. The CRDs stay, and so every address.
+	$(KUBECTL) delete --ignore-not-found -f dist/range-driver.yaml -f dist/policies.yaml
 	$(KUSTOMIZE) build config/core | $(KUBECTL) delete --ignore-not-found -f -
 
 # Each tool is pinned in a module of its own.

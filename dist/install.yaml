@@ -830,10 +830,37 @@ rules:
   - ""
   resources:
   - namespaces
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - ""
+  resources:
   - services
   verbs:
   - get
   - list
+  - patch
+- apiGroups:
+  - metallb.io
+  resources:
+  - ipaddresspools
+  verbs:
+  - list
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - a4cfeeab.sdn.cozystack.io
+  resources:
+  - leases
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - services/finalizers
+  verbs:
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -8,6 +8,7 @@ generated=$dist/chart/generated
 mkdir -p "$generated"
 
 hack/render.sh config/default "$image" >"$dist/install.yaml"
+hack/render.sh config/range-driver "$image" >"$dist/range-driver.yaml"
 $kustomize build config/policies >"$dist/policies.yaml"
 
 # without KINDS drops the documents of those kinds.
@@ -21,5 +22,6 @@ without() {
 }
 $kustomize build config/crd | awk '{ print } $0 == "  annotations:" { print "    helm.sh/resource-policy: keep" }' >"$generated/crds.yaml"
 $kustomize build config/core | without 'Namespace|Deployment' >"$generated/core.yaml"
+$kustomize build config/range-driver | without Deployment >"$generated/range-driver.yaml"
 $kustomize build config/monitoring >"$generated/monitoring.yaml"
 cp "$dist/policies.yaml" "$generated/policies.yaml"

@@ -13,6 +13,7 @@ jobs:
     env:
       VERSION: ${{ github.ref_name }}
       IMG: ${{ vars.IMAGE_REPOSITORY }}:${{ github.ref_name }}
+      HOMEPAGE: ${{ github.server_url }}/${{ github.repository }}
     steps:
     - uses: actions/checkout@v4
       with:

@@ -43,6 +43,9 @@ spec:
         max by (class, family) (address_controller_free_ipaddresses / address_controller_recorded_ipaddresses) < 0.1
         and
         max by (class, family) (max_over_time(address_controller_free_ipaddresses[30d])) > 0
+        unless on (class, family) range_driver_capacity_ipaddresses
+        or
+        max by (class, family) (range_driver_free_ipaddresses / range_driver_capacity_ipaddresses) < 0.1
       for: 15m
       labels:
         severity: warning

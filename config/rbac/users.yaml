@@ -40,8 +40,23 @@ rules:
   resources: [events]
   verbs: [get, list, watch]
 - apiGroups: [""]
-  resources: [namespaces, services]
+  resources: [namespaces]
   verbs: [get, list]
+# kubectl ipaddr adopt annotates a Service, and looks for MetalLB pools that cover its IP.
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get, list, patch]
+- apiGroups: [metallb.io]
+  resources: [ipaddresspools]
+  verbs: [list]
+# kubectl ipaddr relink checks that the manager is stopped, and gives auto-claims their owners.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [a4cfeeab.sdn.cozystack.io]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [services/finalizers]
+  verbs: [update]
 ---
 # What any driver needs. Its lease and its backend take a role of its own.
 apiVersion: rbac.authorization.k8s.io/v1

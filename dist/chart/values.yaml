@@ -29,6 +29,19 @@ policies:
   # RBAC subjects that the policies on claims let through, such as a GitOps tool's ServiceAccount.
   exempt: []
 
+rangeDriver:
+  # Run the driver for MetalLB, with its admission policies. It shares the image and the scheduling settings above.
+  enabled: false
+  metallbNamespace: metallb-system
+  replicas: 2
+  extraArgs: []
+  resources:
+    requests:
+      cpu: 50m
+      memory: 64Mi
+    limits:
+      memory: 512Mi
+
 monitoring:
   # A ServiceMonitor, alerts and a Grafana dashboard. Needs the Prometheus Operator's CRDs.
   enabled: false

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"sdn.cozystack.io/address-controller/test/controlplane"
@@ -20,12 +21,13 @@ import (
 
 func main() {
 	playground := flag.Bool("playground", false, "Stay up until interrupted, instead of telling the story.")
+	withMetalLB := flag.Bool("metallb", false, "Run the range driver and MetalLB's controller too, and tell their story.")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
 	// etcd and the API server are in process groups of their own, so only Stop ends them.
 	// SIGPIPE is for output that is piped to a reader which quits.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	err := run(ctx, *playground)
+	err := run(ctx, *playground, *withMetalLB)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -33,7 +35,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, playground bool) (err error) {
+func run(ctx context.Context, playground, withMetalLB bool) (err error) {
 	fmt.Println("Starting etcd, kube-apiserver, kube-controller-manager and the manager, on loopback.")
 	cluster, err := controlplane.Start(ctx, controlplane.Options{})
 	if err != nil {
@@ -47,8 +49,14 @@ func run(ctx context.Context, playground bool) (err error) {
 	if err != nil {
 		return err
 	}
+	story := coreStory
+	if withMetalLB {
+		if story, err = metalLBStory, startDriver(ctx, cluster); err != nil {
+			return err
+		}
+	}
 	if !playground {
-		if err := tell(ctx, cluster, coreStory); err != nil {
+		if err := tell(ctx, cluster, story); err != nil {
 			return fmt.Errorf("%w\nThe manager's log:\n%s", err, manager.Log())
 		}
 		return nil
@@ -58,10 +66,11 @@ func run(ctx context.Context, playground bool) (err error) {
 Ready. In another terminal, from this folder:
 
   export KUBECONFIG=%q
-  export PATH=%q:"$PATH"
+  export PATH=%q:"$PWD/bin:$PATH"
   kubectl apply -f config/samples/class.yaml
   kubectl apply -k config/samples
   kubectl get ipam
+  kubectl ipaddr usage
 
 The manager logs to %s. Ctrl-C removes everything.
 `, cluster.Kubeconfig, filepath.Dir(cluster.Binary("kubectl")), manager.LogFile)
@@ -86,4 +95,18 @@ func startManager(ctx context.Context, cluster *controlplane.ControlPlane) (*con
 		return nil, err
 	}
 	return cluster.Run(controlplane.Path("bin/manager"), "--kubeconfig="+kubeconfig, "--health-probe-bind-address=0")
+}
+
+func startDriver(ctx context.Context, cluster *controlplane.ControlPlane) error {
+	fmt.Println("Starting the range driver and MetalLB's controller.")
+	if err := cluster.InstallMetalLB(ctx); err != nil {
+		return err
+	}
+	if _, err := cluster.Kubectl(ctx, "", "apply", "-f", "dist/range-driver.yaml", "-f", "dist/policies.yaml"); err != nil {
+		return err
+	}
+	_, driverErr := cluster.RunDeployment(ctx, client.ObjectKey{Namespace: controlplane.ManagerNamespace, Name: controlplane.DriverName},
+		controlplane.Path("bin"))
+	_, metalLBErr := cluster.RunMetalLB(ctx)
+	return errors.Join(driverErr, metalLBErr)
 }

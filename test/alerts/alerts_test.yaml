@@ -94,6 +94,30 @@ tests:
         summary: Class public has under 10% of its IPv4 addresses free.
         runbook: docs/monitoring.md#ipaddressclassrunningout
 
+- name: the range driver's ranges run out, and a class with room in them has recycled one address
+  interval: 1m
+  input_series:
+  - series: range_driver_capacity_ipaddresses{class="small",family="IPv4"}
+    values: 20x30
+  - series: range_driver_free_ipaddresses{class="small",family="IPv4"}
+    values: 1x30
+  - series: range_driver_capacity_ipaddresses{class="roomy",family="IPv4"}
+    values: 254x30
+  - series: range_driver_free_ipaddresses{class="roomy",family="IPv4"}
+    values: 234x30
+  - series: address_controller_recorded_ipaddresses{class="roomy",family="IPv4"}
+    values: 20x30
+  - series: address_controller_free_ipaddresses{class="roomy",family="IPv4"}
+    values: 1x30
+  alert_rule_test:
+  - alertname: IPAddressClassRunningOut
+    eval_time: 20m
+    exp_alerts:
+    - exp_labels: {class: small, family: IPv4, severity: warning}
+      exp_annotations:
+        summary: Class small has under 10% of its IPv4 addresses free.
+        runbook: docs/monitoring.md#ipaddressclassrunningout
+
 - name: only a standby is left, beside the leader of something else
   interval: 1m
   input_series:

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/binding"
+	"sdn.cozystack.io/address-controller/internal/ledger"
+)
+
+// The waits that explain reports are no findings of an audit, as most end by themselves.
+const checkWaiting = "Waiting"
+
+func (x *explanation) warningOn(object client.Object) string {
+	if note := x.lastWarning(object); note != "" {
+		return " Its last Warning: " + note
+	}
+	return ""
+}
+
+func (x *explanation) diagnoseService(service *corev1.Service, claim *v1alpha1.IPAddressClaim) {
+	_, named := claimNamedBy(service)
+	ips := shown(service)
+	switch {
+	case service.Spec.Type != corev1.ServiceTypeLoadBalancer && named:
+		x.Findings.add(checkWaiting, service, fmt.Sprintf(`kubectl patch %s -p '{"spec":{"type":"LoadBalancer"}}'`, nameOf(service)),
+			"Only a LoadBalancer Service can have a claim's IP.")
+	case service.Spec.Type != corev1.ServiceTypeLoadBalancer:
+	case !named && len(ips) > 0:
+		x.Findings.add("Unclaimed", service, "kubectl ipaddr adopt "+nameOf(service)+" --class CLASS", "No claim of its own keeps its IP for it.")
+	case !named:
+		x.Findings.add(checkWaiting, service, fmt.Sprintf("kubectl annotate %s %s=CLAIM", nameOf(service), v1alpha1.ServiceClaimAnnotation),
+			"It has no IP, and auto-claim has given it no claim.%s", x.warningOn(service))
+	case claim == nil || claim.Status.Phase != v1alpha1.ClaimBound:
+	case !slices.ContainsFunc(claim.Status.Addresses, func(entry v1alpha1.BoundAddress) bool {
+		ip, _ := v1alpha1.ParseIP(entry.Address)
+		return slices.Contains(ips, ip)
+	}):
+		x.Findings.add(checkWaiting, service, "kubectl describe "+nameOf(service), "Driver %q has not put the claim's IP on it.%s",
+			claim.Annotations[v1alpha1.ProvisionerAnnotation], x.warningOn(service))
+	}
+}
+
+func (x *explanation) diagnoseClaim(claim *v1alpha1.IPAddressClaim) {
+	x.Findings.slowDeletion(claim)
+	resolved := meta.FindStatusCondition(claim.Status.Conditions, v1alpha1.ConditionClassResolved)
+	switch {
+	case claim.DeletionTimestamp != nil || claim.Status.Phase == v1alpha1.ClaimBound:
+	case claim.Status.Phase == "":
+		x.Findings.add(checkWaiting, claim, checkManager, "The manager has not seen it yet.")
+	case resolved != nil && resolved.Status == metav1.ConditionFalse:
+		x.Findings.add(resolved.Reason, claim,
+			fmt.Sprintf(`kubectl patch %s --type=merge -p '{"spec":{"className":"CLASS"}}'`, nameOf(claim)), "%s", resolved.Message)
+	case len(claim.Status.Addresses) >= len(claim.Spec.Family.Expand()) && claim.Status.Phase == v1alpha1.ClaimLost:
+		x.Findings.add("Lost", claim, "kubectl ipaddr explain "+claim.Status.Addresses[0].Address, "It lacks a usable address, which an admin can mend.")
+	default:
+		x.Findings.add(checkWaiting, claim, x.supplyFor(claim), "It lacks an address, which its driver or an admin must supply.%s", x.warningOn(claim))
+	}
+}
+
+// supplyFor returns the command that would give a waiting claim an address.
+func (x *explanation) supplyFor(claim *v1alpha1.IPAddressClaim) string {
+	facts := x.ClaimFacts(ledger.KeyOf(claim))
+	switch named := facts.Named; {
+	case named != nil && named.Status.Phase == v1alpha1.AddressReleased:
+		return fmt.Sprintf("kubectl ipaddr assign %s %s", named.Name, nameOf(claim))
+	case claim.Spec.AddressName != "" && (named == nil || !binding.PointsAt(named, claim)):
+		return fmt.Sprintf(`kubectl patch %s --type=merge -p '{"spec":{"addressName":null}}'`, nameOf(claim))
+	}
+	return fmt.Sprintf("kubectl ipaddr add --class %s RANGE", cmp.Or(claim.Status.ClassName, "CLASS"))
+}
+
+func (x *explanation) diagnoseAddress(address *v1alpha1.IPAddress) {
+	class := x.class(address.Spec.ClassName)
+	switch {
+	case address.Status.Phase != v1alpha1.AddressReleased:
+	case binding.OnHold(address):
+		x.Findings.add(checkWaiting, address, "kubectl ipaddr unhold "+address.Name, "It stays Released while it is on hold.")
+	case class == nil || class.Spec.ReleaseDelay == "":
+		x.Findings.add(checkWaiting, address, "kubectl ipaddr recycle "+address.Name, "It stays Released until an admin recycles or assigns it.")
+	}
+}

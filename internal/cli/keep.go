@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/binding"
+	"sdn.cozystack.io/address-controller/internal/ledger"
+)
+
+func (p *plugin) keepCommand() *cobra.Command {
+	return p.editing(&cobra.Command{
+		Use:               "keep service/NAME",
+		Short:             "Make an auto-claimed IP outlive its Service",
+		Long:              "Take the Service's ownership off its claim, so that the IP stays until the claim itself is deleted. A tenant can do this.",
+		Example:           `  kubectl ipaddr keep service/shop`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: p.complete(services),
+	}, func(ctx context.Context, e *editor, args []string) error {
+		key, err := p.key(services, args[0])
+		if err != nil {
+			return err
+		}
+		return persistently(func() error { return e.keep(ctx, key) })
+	})
+}
+
+func (e *editor) keep(ctx context.Context, key ledger.Key) error {
+	service, claim := &corev1.Service{}, &v1alpha1.IPAddressClaim{}
+	if err := e.client.Get(ctx, key, service); err != nil {
+		return err
+	}
+	if err := e.client.Get(ctx, ledger.Key{Namespace: key.Namespace, Name: binding.ClaimNameOf(service)}, claim); err != nil {
+		return fmt.Errorf("finding the claim of %s: %w", nameOf(service), err)
+	}
+	_, named := claimNamedBy(service)
+	switch owner := metav1.GetControllerOf(claim); {
+	case claim.DeletionTimestamp != nil:
+		return fmt.Errorf("%s is being deleted already, which cannot be taken back", nameOf(claim))
+	case owner != nil && owner.UID != service.UID:
+		return fmt.Errorf("%s belongs to %s %s, not to this Service", nameOf(claim), owner.Kind, owner.Name)
+	case owner == nil && !named:
+		return fmt.Errorf("%s names no claim", nameOf(service))
+	}
+	// Once it is an ordinary claim, the core would not name it on the Service.
+	if !named {
+		if err := edit(ctx, e, service, "annotated", func(service *corev1.Service) {
+			metav1.SetMetaDataAnnotation(&service.ObjectMeta, v1alpha1.ServiceClaimAnnotation, claim.Name)
+		}); err != nil {
+			return err
+		}
+	}
+	return edit(ctx, e, claim, "detached, and outlives the Service", func(claim *v1alpha1.IPAddressClaim) {
+		claim.OwnerReferences = slices.DeleteFunc(claim.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == service.UID })
+	})
+}

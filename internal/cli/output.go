@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/cli-runtime/pkg/printers"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+)
+
+// choice is a flag with a few values.
+type choice struct {
+	value   string
+	options []string
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return strings.Join(c.options, "|") }
+
+func (c *choice) Set(value string) error {
+	if !slices.Contains(c.options, value) {
+		return fmt.Errorf("must be one of %s", strings.Join(c.options, ", "))
+	}
+	c.value = value
+	return nil
+}
+
+// print writes a result in the format of -o, or else has forPeople write it.
+func (p *plugin) print(result any, forPeople func()) error {
+	var text []byte
+	var err error
+	switch p.output.value {
+	case "json":
+		text, err = json.MarshalIndent(result, "", "    ")
+		text = append(text, '\n')
+	case "yaml":
+		text, err = yaml.Marshal(result)
+	default:
+		forPeople()
+		return nil
+	}
+	if err == nil {
+		_, err = p.Out.Write(text)
+	}
+	return err
+}
+
+// say and warn write a line. What comes from the cluster or a file cannot steer the terminal.
+func (p *plugin) say(format string, args ...any) {
+	_ = printers.WriteEscaped(p.Out, fmt.Sprintf(format, args...))
+	_, _ = fmt.Fprintln(p.Out)
+}
+
+func (p *plugin) warn(format string, args ...any) {
+	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
+		_, _ = fmt.Fprintln(p.ErrOut, printers.EscapeTerminal(line))
+	}
+}
+
+func (p *plugin) table(header string, rows [][]any) {
+	writer := printers.GetNewTabWriter(p.Out)
+	_, _ = fmt.Fprintln(writer, strings.ReplaceAll(header, " ", "\t"))
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = printers.EscapeTerminal(fmt.Sprint(cell))
+		}
+		_, _ = fmt.Fprintln(writer, strings.Join(cells, "\t"))
+	}
+	_ = writer.Flush()
+}
+
+// nameOf names an object so that it can be pasted after "kubectl get".
+func nameOf(object client.Object) string {
+	switch object.(type) {
+	case *v1alpha1.IPAddress:
+		return "ipaddr/" + object.GetName()
+	case *v1alpha1.IPAddressClass:
+		return "ipclass/" + object.GetName()
+	case *corev1.Service:
+		return "service/" + object.GetName() + " -n " + object.GetNamespace()
+	}
+	return "ipclaim/" + object.GetName() + " -n " + object.GetNamespace()
+}

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// readText reads a file, or for "-" standard input, as UTF-8 or as its byte-order mark says.
+func (p *plugin) readText(path string, limit int64) (string, error) {
+	source := p.In
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer func() { _ = file.Close() }() // It was only read.
+		source = file
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder())), limit+1))
+	switch {
+	case err != nil:
+	case int64(len(text)) > limit:
+		err = fmt.Errorf("it is larger than %d MiB", limit>>20)
+	case strings.ContainsRune(string(text), 0):
+		err = errors.New("it is not text, or is UTF-16 with no byte-order mark: save it as UTF-8")
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return string(text), nil
+}

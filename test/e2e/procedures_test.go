@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/test/controlplane"
+	. "sdn.cozystack.io/address-controller/test/fixtures"
+	. "sdn.cozystack.io/address-controller/test/harness"
+)
+
+// Each of these runs the very commands of docs/operations.md, with the policies on.
+var _ = Describe("The documented way to", func() {
+	BeforeEach(func() {
+		run(k, "for name in shop store; do kubectl create namespace $name --dry-run=client -o yaml | kubectl apply -f -; done")
+	})
+
+	It("adopt an IP leaves it on the Service", func() {
+		service := Service("shop", "web").Obj
+		k.Create(service, Class(Public).Obj, Address("203.0.113.1").Obj)
+		k.Show(service, ip1)
+		run(k, documented("Adopt an IP that a Service already has")[0])
+		k.Check(Claim("shop", "web").Obj, BoundWith(ip1))
+		k.Check(service, Shows(ip1), Annotated(v1alpha1.ServiceClaimAnnotation, "web"))
+	})
+
+	It("move an address keeps it from a claim that waits, even with no release delay", func() {
+		k.Create(Class(Public).ReleaseDelay("0s").Obj, Service("shop", "web").Using("web").Obj)
+		_, address := bound(k, Claim("shop", "web"), Address(ip1).Policy(v1alpha1.ReclaimDelete))
+		rival, moved := Claim(ns, "rival").Obj, Claim("store", "web").Obj
+		k.Create(rival)
+		run(k, documented("Move an address to another namespace")[0])
+		k.Await(moved, BoundWith(ip1))
+		k.Await(address, InPhase(v1alpha1.AddressBound), HeldBy(moved))
+		k.Check(rival, Lists())
+	})
+
+	It("quarantine and recycle an address holds it past its delay", func() {
+		class, steps := Class(Public).Obj, documented("Quarantine and recycle")
+		k.Create(class)
+		claim, address := bound(k, Claim("shop", "web"), Address(ip1))
+		release(k, claim, address)
+		other, otherAddress := bound(k, Claim("shop", "other"), Address(ip2))
+		release(k, other, otherAddress)
+		run(k, steps[0])
+		k.Edit(class, func() { class.Spec.ReleaseDelay = "0s" })
+		k.Await(otherAddress, Unclaimed())
+		k.Edit(class, func() { class.Spec.ReleaseDelay = "168h" })
+		k.Check(address, InPhase(v1alpha1.AddressReleased))
+		run(k, steps[1])
+		k.Await(address, Unclaimed())
+	})
+
+	It("retire a class takes no IP from a tenant", func() {
+		class, steps := Class("legacy").Default().Obj, documented("Retire a class")
+		k.Create(class)
+		claim, address := bound(k, Claim("shop", "web").Class(""), Address(ip1).Class("legacy"))
+		k.Create(Address(ip2).Class("legacy").Obj)
+		Expect(run(k, steps[0])).To(MatchRegexp(`shop +legacy +IPv4 +1`))
+		Eventually(tenant.TryCreate).WithArguments(Claim(ns, "late").Class("legacy").Obj).Should(RefusedWith("reserved"))
+		run(k, steps[1])
+		k.Check(claim, BoundWith(ip1))
+		k.Check(class, Terminating())
+		release(k, claim, address)
+		run(k, steps[1])
+		k.AwaitGone(class)
+	})
+
+	It("upgrade changes no object, and then to remove everything leaves nothing behind", func() {
+		c := install("kubectl apply -f dist/install.yaml -f dist/policies.yaml")
+		old := startManager(c, system)
+		run(c, "kubectl apply -k config/samples && kubectl wait ipclaim/shop --for=create && kubectl wait ipclaim --all --for=condition=Bound")
+		c.Ping()
+		run(c, "kubectl set image deployment -n "+system+" --all manager=address-controller:older")
+		before := c.Versions()
+
+		run(c, documented("Upgrade")[0])
+		Expect(run(c, "kubectl get deployment -n "+system+" -o wide")).To(ContainSubstring("address-controller:dev"))
+		startManager(c, system)
+		Expect(old.Signal(syscall.SIGTERM)).To(Succeed())
+		Expect(old.ExitCode()).To(BeZero())
+		c.Ping()
+		Expect(c.Versions()).To(Equal(before))
+
+		run(c, documented("Uninstall")[1])
+		Expect(run(c, "kubectl get crd,validatingadmissionpolicy -o name")).To(BeEmpty())
+	})
+})
+
+var _ = Describe("A restore into a new cluster", func() {
+	var folder string
+	var steps []string
+	inFolder := func(c *Cluster, script string) string {
+		GinkgoHelper()
+		output, err := c.Bash(context.Background(), folder, programs, script)
+		Expect(err).NotTo(HaveOccurred())
+		return output
+	}
+	BeforeEach(func() {
+		folder, steps = GinkgoT().TempDir(), documented("Restore into a new cluster")
+		Expect(os.Symlink(controlplane.Path("dist"), filepath.Join(folder, "dist"))).To(Succeed())
+	})
+
+	It("gives every claim its old IP, and leaves Released addresses Released", func() {
+		k.Create(Class(Public).AutoClaim().Obj)
+		former, released := bound(k, Claim(ns, "web"), Address(ip1))
+		release(k, former, released)
+		bound(k, Claim(ns, "web"), Address(ip2).Policy(v1alpha1.ReclaimDelete))
+		k.Create(Address(ip3).Obj, Service(ns, "shop").Obj)
+		k.Await(Claim(ns, "shop").Obj, BoundWith(ip3))
+		k.Create(Address(IPv4(9)).Obj, Address("2001:db8::7").Obj, Claim(ns, "mail").Family(v1alpha1.FamilyDual).Obj)
+		k.Await(Claim(ns, "mail").Obj, BoundWith(IPv4(9), "2001:db8::7"))
+		// The smallest name, which any claim that lost its link would take.
+		spare := Address("192.0.2.1").Obj
+		k.Create(spare)
+		k.Await(spare, Unclaimed())
+		inFolder(k, steps[0])
+
+		c := StartBare(controlplane.Options{})
+		inFolder(c, steps[1])
+		service := Service(ns, "shop").Obj
+		c.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, service)
+		inFolder(c, steps[2])
+		startManager(c, system)
+
+		c.Await(Claim(ns, "web").Obj, BoundWith(ip2))
+		c.Await(Claim(ns, "mail").Obj, BoundWith(IPv4(9), "2001:db8::7"))
+		c.Await(Claim(ns, "shop").Obj, BoundWith(ip3), HaveField("ObjectMeta.OwnerReferences", ConsistOf(HaveField("UID", service.UID))))
+		c.Await(service, Annotated(v1alpha1.ServiceClaimAnnotation, "shop"))
+		c.Await(Address(ip1).Obj, InPhase(v1alpha1.AddressReleased), HeldBy(former))
+		c.Await(Address("192.0.2.1").Obj, Unclaimed())
+		inFolder(c, steps[3])
+	})
+})

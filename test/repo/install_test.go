@@ -1,0 +1,112 @@
+package repo
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os/exec"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"sdn.cozystack.io/address-controller/internal/rangedriver"
+	"sdn.cozystack.io/address-controller/test/controlplane"
+)
+
+// objectsIn returns a stream's objects by "Kind name".
+func objectsIn(t *testing.T, stream string) map[string]*unstructured.Unstructured {
+	t.Helper()
+	objects := map[string]*unstructured.Unstructured{}
+	for decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(stream), 4096); ; {
+		object := &unstructured.Unstructured{}
+		err := decoder.Decode(&object.Object)
+		if errors.Is(err, io.EOF) {
+			return objects
+		}
+		NewWithT(t).Expect(err).NotTo(HaveOccurred())
+		if object.GetKind() != "" {
+			objects[object.GetKind()+" "+object.GetName()] = object
+		}
+	}
+}
+
+func render(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	helm, err := controlplane.Tool(t.Context(), "helm")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	output, err := exec.CommandContext(t.Context(), helm,
+		append([]string{"template", "any", controlplane.Path("dist/chart"), "--kube-version=1.34.0"}, args...)...).CombinedOutput()
+	return string(bytes.TrimSpace(output)), err
+}
+
+// make verify holds the bundles to the kustomizations.
+func TestTheChartInstallsWhatTheBundlesDo(t *testing.T) {
+	g := NewWithT(t)
+	for values, bundles := range map[string][]string{
+		"policies.enabled=false":                         {"install"},
+		"policies.enabled=true,rangeDriver.enabled=true": {"install", "policies", "range-driver"},
+	} {
+		var stream string
+		for _, bundle := range bundles {
+			stream += "\n---\n" + read(t, "dist/"+bundle+".yaml")
+		}
+		want := objectsIn(t, stream)
+		delete(want, "Namespace "+controlplane.ManagerNamespace)
+		rendered, err := render(t, "--namespace="+controlplane.ManagerNamespace, "--set="+values)
+		g.Expect(err).NotTo(HaveOccurred(), rendered)
+		got := objectsIn(t, rendered)
+		g.Expect(got).To(HaveLen(len(want)))
+		for name, object := range got {
+			if object.GetKind() == "CustomResourceDefinition" {
+				g.Expect(object.GetAnnotations()).To(HaveKeyWithValue("helm.sh/resource-policy", "keep"))
+				unstructured.RemoveNestedField(object.Object, "metadata", "annotations", "helm.sh/resource-policy")
+			}
+			g.Expect(object).To(BeComparableTo(want[name]), name)
+		}
+	}
+}
+
+func TestTheChartFollowsItsValues(t *testing.T) {
+	g := NewWithT(t)
+	rendered, err := render(t, "--namespace=elsewhere", "--set=rangeDriver.enabled=true,rangeDriver.metallbNamespace=lb,crds.enabled=false",
+		"--set=monitoring.enabled=true,monitoring.labels.release=prom,image.tag=v9,policies.exempt[0].kind=Group,policies.exempt[0].name=gitops")
+	g.Expect(err).NotTo(HaveOccurred(), rendered)
+	g.Expect(rendered).NotTo(MatchRegexp("address-controller-system|metallb-system|CustomResourceDefinition"))
+	g.Expect(rendered).To(And(ContainSubstring("--metallb-namespace=lb"), ContainSubstring("address-controller:v9")))
+	objects := objectsIn(t, rendered)
+	g.Expect(objects).To(HaveKey("ClusterRoleBinding address-controller-policy-exempt"))
+	g.Expect(objects["ServiceMonitor address-controller-metrics"].GetLabels()).To(HaveKeyWithValue("release", "prom"))
+
+	refusal, err := render(t, "--set=policies.enable=true")
+	g.Expect(err).To(HaveOccurred())
+	g.Expect(refusal).To(ContainSubstring("enable"))
+}
+
+func TestTheDriversRoleHasWhatItChecksForAndNoClaimWrite(t *testing.T) {
+	g := NewWithT(t)
+	for file, name := range map[string]string{"range-driver": controlplane.DriverName, "install": "address-controller-driver"} {
+		var role rbacv1.ClusterRole
+		object := objectsIn(t, read(t, "dist/"+file+".yaml"))["ClusterRole "+name]
+		g.Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &role)).To(Succeed())
+		g.Expect(flatten(role.Rules)).NotTo(ContainElement(MatchRegexp(`^(create|update|patch|delete) ipaddressclaims|^delete ipaddresses|\*`)))
+		if file == "range-driver" {
+			g.Expect(flatten(role.Rules)).To(ContainElements(flatten(rangedriver.Rights())))
+		}
+	}
+}
+
+func TestEveryAlertHasARunbook(t *testing.T) {
+	g, rules := NewWithT(t), read(t, "config/monitoring/alerts.yaml")
+	alerts := captures(`alert: (\w+)`, rules)
+	g.Expect(alerts).NotTo(BeEmpty())
+	for _, alert := range alerts {
+		g.Expect(rules).To(ContainSubstring("runbook: docs/monitoring.md#" + strings.ToLower(alert) + "\n"))
+		g.Expect(read(t, "docs/monitoring.md")).To(ContainSubstring("\n### " + alert + "\n"))
+		g.Expect(read(t, "test/alerts/alerts_test.yaml")).To(ContainSubstring("alertname: " + alert))
+	}
+}
