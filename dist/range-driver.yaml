@@ -357,14 +357,14 @@ spec:
   variables:
   - expression: authorizer.group('local.sdn.cozystack.io').resource('policies').name('range-services').check('bypass').allowed()
     name: exempt
-  - expression: '[object.metadata.?annotations[?''metallb.io/loadBalancerIPs''].orValue(''''),
-      object.metadata.?annotations[?''metallb.universe.tf/loadBalancerIPs''].orValue(''''),
-      object.spec.?loadBalancerIP.orValue('''')].filter(pin, pin != '''' && size(pin)
-      < 100)'
+  - expression: '[string(object.metadata.?annotations[?''metallb.io/loadBalancerIPs''].orValue('''')),
+      string(object.metadata.?annotations[?''metallb.universe.tf/loadBalancerIPs''].orValue('''')),
+      string(object.spec.?loadBalancerIP.orValue(''''))].filter(pin, pin != '''' &&
+      size(pin) < 100)'
     name: pins
-  - expression: variables.pins.filter(pin, oldObject == null || !(pin in [ oldObject.metadata.?annotations[?'metallb.io/loadBalancerIPs'].orValue(''),
-      oldObject.metadata.?annotations[?'metallb.universe.tf/loadBalancerIPs'].orValue(''),
-      oldObject.spec.?loadBalancerIP.orValue('')]))
+  - expression: variables.pins.filter(pin, oldObject == null || !(pin in [ string(oldObject.metadata.?annotations[?'metallb.io/loadBalancerIPs'].orValue('')),
+      string(oldObject.metadata.?annotations[?'metallb.universe.tf/loadBalancerIPs'].orValue('')),
+      string(oldObject.spec.?loadBalancerIP.orValue(''))]))
     name: newPins
   - expression: object.?status.?loadBalancer.?ingress.orValue([]).map(entry, entry.?ip.orValue('')).filter(text,
       isIP(text) && (oldObject == null || !oldObject.?status.?loadBalancer.?ingress.orValue([]).exists(old,

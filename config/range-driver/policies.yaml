@@ -82,15 +82,15 @@ spec:
     expression: authorizer.group('local.sdn.cozystack.io').resource('policies').name('range-services').check('bypass').allowed()
   - name: pins
     expression: >-
-      [object.metadata.?annotations[?'metallb.io/loadBalancerIPs'].orValue(''),
-      object.metadata.?annotations[?'metallb.universe.tf/loadBalancerIPs'].orValue(''),
-      object.spec.?loadBalancerIP.orValue('')].filter(pin, pin != '' && size(pin) < 100)
+      [string(object.metadata.?annotations[?'metallb.io/loadBalancerIPs'].orValue('')),
+      string(object.metadata.?annotations[?'metallb.universe.tf/loadBalancerIPs'].orValue('')),
+      string(object.spec.?loadBalancerIP.orValue(''))].filter(pin, pin != '' && size(pin) < 100)
   - name: newPins
     expression: >-
       variables.pins.filter(pin, oldObject == null || !(pin in [
-      oldObject.metadata.?annotations[?'metallb.io/loadBalancerIPs'].orValue(''),
-      oldObject.metadata.?annotations[?'metallb.universe.tf/loadBalancerIPs'].orValue(''),
-      oldObject.spec.?loadBalancerIP.orValue('')]))
+      string(oldObject.metadata.?annotations[?'metallb.io/loadBalancerIPs'].orValue('')),
+      string(oldObject.metadata.?annotations[?'metallb.universe.tf/loadBalancerIPs'].orValue('')),
+      string(oldObject.spec.?loadBalancerIP.orValue(''))]))
   - name: newlyShown
     expression: >-
       object.?status.?loadBalancer.?ingress.orValue([]).map(entry, entry.?ip.orValue('')).filter(text, isIP(text) &&

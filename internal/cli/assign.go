@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
@@ -89,8 +90,12 @@ func (s *snapshot) checkAssignable(address *v1alpha1.IPAddress, claim *v1alpha1.
 			return fmt.Errorf("%s still shows %s, and would get the new holder's traffic: detach or delete it first", nameOf(service), address.IP())
 		}
 	}
+	if claim.UID == "" {
+		planned := claim.DeepCopy()
+		planned.UID = uuid.NewUUID()
+		s.Claims.Observe(planned)
+	}
 	// By name alone, it has to pass the checks of class and family too.
-	s.Claims.Observe(claim)
 	s.suppose(address, v1alpha1.ClaimReference{Namespace: claim.Namespace, Name: claim.Name})
 	if why := s.whyRefused(address.Name); why != "" {
 		return fmt.Errorf("%s would not accept %s: %s", nameOf(claim), nameOf(address), why)

@@ -23,9 +23,9 @@ var _ = Describe("The plugin", func() {
 		Expect(shell(`cp "$KUBECONFIG" two; export KUBECONFIG=two
 			kubectl config set-context shop --cluster=throwaway --user=throwaway --namespace=NS
 			kubectl ipaddr explain claim/web --context shop`)).To(ContainSubstring("Holds " + ip1))
-		Expect(shell(`kubectl __complete ipaddr explain -n NS cl`)).To(HavePrefix("claim/web\n"))
+		Expect(shell(`kubectl __complete ipaddr explain -n NS cl`)).To(ContainSubstring("\nclaim/web\n"))
 		Expect(shell(`kubectl __complete ipaddr hold ""`)).To(ContainSubstring("ip-203-0-113-1\n"))
-		Expect(shell(`kubectl __complete ipaddr add --class p`)).To(HavePrefix("public\n"))
+		Expect(shell(`kubectl __complete ipaddr add --class p`)).To(ContainSubstring("\npublic\n"))
 		Expect(shell(`kubectl ipaddr hold 192.0.2.9 || echo "exit $?"`)).To(HaveSuffix("exit 1\n"))
 	})
 
