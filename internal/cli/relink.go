@@ -26,8 +26,8 @@ their Services' new UIDs. The old UIDs in the backup say who held what. Released
 
 Run it before the manager and the drivers start, and start them only once it succeeds. It does what
 is clear, refuses the rest, and is safe to run again.`,
-		Example: `  kubectl get ipam -A -o yaml > backup.yaml       # in the old cluster
-  kubectl ipaddr relink -f backup.yaml --create   # in the new one`,
+		Example: `  kubectl get ipclass,ipaddr,ipclaim -A -o yaml >backup.yaml  # in the old cluster
+  kubectl ipaddr relink -f backup.yaml --create               # in the new one`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, e *editor, _ []string) error { return e.relink(ctx, files, create) })
 	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "The backup: a file or folder of YAML or JSON, with its UIDs. - is standard input.")
