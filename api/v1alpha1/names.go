@@ -15,6 +15,9 @@ const (
 	// TakeFromAnnotation, set on a Bound address to its claim's NAMESPACE/NAME, has the admission
 	// policy allow its deletion or a change of its claimRef.
 	TakeFromAnnotation = "ipaddress.local.sdn.cozystack.io/take-from"
+	// OwnerSettledAnnotation on a claim, with the claim's own UID as its value, keeps
+	// kubectl ipaddr relink from giving it the owner that it had in a backup.
+	OwnerSettledAnnotation = "ipaddressclaim.local.sdn.cozystack.io/owner-settled"
 	// ProvisionerAnnotation is the core's stamp on a claim. It names the driver that serves the claim.
 	ProvisionerAnnotation = "local.sdn.cozystack.io/provisioner"
 	// ServiceClaimAnnotation names the claim, in the Service's namespace, whose IP the Service uses.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+
 	// Lets a kubeconfig use OIDC, as kubectl does.
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 

@@ -26,9 +26,9 @@ spec:
       expr: max by (namespace, class) (address_controller_ipaddressclaims{phase="Lost"}) > 0
       for: 2m
       labels:
-        severity: critical
+        severity: warning
       annotations:
-        summary: A claim in namespace {{ $labels.namespace }} has lost an IP.
+        summary: A claim in namespace {{ $labels.namespace }} was Bound, and lacks an IP.
         runbook: docs/monitoring.md#ipaddressclaimlost
     - alert: IPAddressClaimPending
       expr: max by (class) (address_controller_oldest_waiting_claim_age_seconds) > 900

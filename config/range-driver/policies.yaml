@@ -93,7 +93,7 @@ spec:
       string(oldObject.spec.?loadBalancerIP.orValue(''))]))
   - name: newlyShown
     expression: >-
-      object.?status.?loadBalancer.?ingress.orValue([]).map(entry, entry.?ip.orValue('')).filter(text, isIP(text) &&
+      object.?status.?loadBalancer.?ingress.orValue([]).map(entry, entry.?ip.orValue('')).filter(text, text != '' &&
       (oldObject == null || !oldObject.?status.?loadBalancer.?ingress.orValue([]).exists(old, old.?ip.orValue('') == text)))
   - name: gated
     expression: >-
@@ -115,14 +115,24 @@ spec:
     message: >-
       that pool belongs to an IPAddressClass and cannot be asked for:
       create an IPAddressClaim, and name it in the annotation local.sdn.cozystack.io/ip-address-claim
-  # MetalLB needs no exemption: it shows the pinned IP on a Service that has the gate label.
+  # kube-proxy would send the IP's traffic to this Service. A long list could exhaust the cost budget, and so pass.
   - expression: >-
-      variables.newlyShown.all(shown,
-      variables.gated && variables.pins.exists(pin, pin.split(',').exists(text, isIP(text.trim()) && ip(text.trim()) == ip(shown))) ||
-      !params.spec.addresses.exists(subnet, isCIDR(subnet) && cidr(subnet).containsIP(ip(shown)))) || variables.exempt
+      !has(object.spec.externalIPs) || oldObject != null && object.spec.externalIPs == oldObject.spec.?externalIPs.orValue([]) ||
+      size(object.spec.externalIPs) <= 32 && object.spec.externalIPs.all(text,
+      oldObject != null && text in oldObject.spec.?externalIPs.orValue([]) ||
+      isIP(text) && !params.spec.addresses.exists(subnet, isCIDR(subnet) && cidr(subnet).containsIP(ip(text)))) || variables.exempt
     reason: Forbidden
     message: >-
-      that IP belongs to an IPAddressClass, and no claim gives it to this Service:
+      spec.externalIPs has over 32 entries, or one that is not in plain form or belongs to an IPAddressClass:
+      create an IPAddressClaim, and name it in the annotation local.sdn.cozystack.io/ip-address-claim
+  # MetalLB needs no exemption: it shows the pinned IP on a Service that has the gate label.
+  - expression: >-
+      variables.newlyShown.all(shown, isIP(shown) && (
+      variables.gated && variables.pins.exists(pin, pin.split(',').exists(text, isIP(text.trim()) && ip(text.trim()) == ip(shown))) ||
+      !params.spec.addresses.exists(subnet, isCIDR(subnet) && cidr(subnet).containsIP(ip(shown))))) || variables.exempt
+    reason: Forbidden
+    message: >-
+      that IP is not in plain form, or belongs to an IPAddressClass and no claim gives it to this Service:
       leave the status to the load balancer, and name a claim in the annotation local.sdn.cozystack.io/ip-address-claim
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -106,7 +106,7 @@ func (e *editor) readRanges(options addOptions, args []string) ([]v1alpha1.Range
 			return nil, fmt.Errorf("nothing was created, because of %s:\n%w", path, err)
 		}
 		for _, line := range list.titles {
-			e.note("line %d of %s mentions an address, and was passed over as a title or remark.", line, path)
+			e.note("line %d of %s was passed over as a title or remark.", line, path)
 		}
 		ranges = append(ranges, list.ranges...)
 	}

@@ -3,16 +3,14 @@ package cli
 import (
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 )
 
-const maxComplaints = 10
+var errNoAddress = errors.New("found no IP, CIDR or range")
 
 var (
 	commentLine = regexp.MustCompile(`(?m)^[ \t]*(#|//).*$`)
@@ -20,8 +18,7 @@ var (
 	trailingComment = regexp.MustCompile(`(?s)(#|//).*`)
 	spacedDash      = regexp.MustCompile(`(\w)[ \t]+([-–—])[ \t]+([\da-fA-F]*[.:][\da-fA-F.:]+)`)
 	// addressLike is text that was meant as an address, however badly. Dates and times are not.
-	addressLike = regexp.MustCompile(`^(\d+\.\d+\.\d+\.\d|\d{3}\.\d{1,3}\.\d{1,3}\b|[\da-fA-F:]*::|[\da-fA-F]{4}:[\da-fA-F]{1,4}:)`)
-	hasAddress  = regexp.MustCompile(`\d+\.\d+\.\d+\.\d|[\da-fA-F]::`)
+	addressLike = regexp.MustCompile(`^(\d\w*\.\w+\.\w+\.\w|\d{9,12}$|\d{3}\.\d{1,3}\.\d{1,3}\b|[\da-fA-F:]*::|[\da-fA-F]{4}:[\da-fA-F]{1,4}:)`)
 )
 
 // row is one record of a list, with its cells trimmed.
@@ -41,21 +38,31 @@ type addressList struct {
 // table. Lines above the first are a title or a header. column counts from 1, and 0 means to find it.
 func parseAddressList(text string, column int) (addressList, error) {
 	text = commentLine.ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "")
-	var rows []row
-	best, found := 0, column-1
-	// The right separator is the one that puts the most addresses in one column.
-	for _, separator := range ",;\t| " {
-		candidate := splitRows(text, separator)
-		for index, count := range countAddresses(candidate) {
+	list, err := parseTable(text, ",;\t|", column)
+	// Spaces come last: they also split a title, and hide an empty cell.
+	if err != nil && (column == 0 || !strings.ContainsAny(text, ",;\t|")) {
+		if spaced, spacedErr := parseTable(text, " ", column); spacedErr == nil || errors.Is(err, errNoAddress) || errors.Is(err, errSpaces) {
+			return spaced, spacedErr
+		}
+	}
+	return list, err
+}
+
+// parseTable takes the separator that puts the most addresses in one column.
+func parseTable(text, separators string, column int) (addressList, error) {
+	t, best := table{chosen: column != 0}, 0
+	for _, separator := range separators {
+		rows := splitRows(text, separator)
+		for index, count := range countAddresses(rows) {
 			if count > best && (column == 0 || index == column-1) {
-				rows, best, found = candidate, count, index
+				t.rows, t.column, t.spaced, best = rows, index, separator == ' ', count
 			}
 		}
 	}
 	if best == 0 {
-		return addressList{}, errors.New("found no IP, CIDR or range")
+		return addressList{}, errNoAddress
 	}
-	return readColumn(rows, found, column != 0)
+	return t.read()
 }
 
 func splitRows(text string, separator rune) []row {
@@ -71,7 +78,10 @@ func splitRows(text string, separator rune) []row {
 			return rows // With lazy quotes and no field count, that is io.EOF.
 		}
 		line, _ := reader.FieldPos(0)
-		rows = append(rows, row{line, tidy(cells)})
+		// A spreadsheet puts quotes around a comment that has the separator in it.
+		if cells = tidy(cells); !commentLine.MatchString(strings.SplitN(cells[0], "\n", 2)[0]) {
+			rows = append(rows, row{line, cells})
+		}
 	}
 }
 
@@ -121,45 +131,4 @@ func isRange(cell string) bool {
 	}
 	_, err := v1alpha1.ParseRange(cell)
 	return err == nil
-}
-
-func readColumn(rows []row, column int, chosen bool) (addressList, error) {
-	var list addressList
-	var complaints []error
-	for _, r := range rows {
-		parsed, isData, err := r.read(column, chosen, len(list.ranges)+len(complaints) > 0)
-		switch {
-		case err != nil:
-			complaints = append(complaints, fmt.Errorf("line %d: %w", r.line, err))
-		case isData:
-			list.ranges = append(list.ranges, parsed)
-		case !chosen && slices.ContainsFunc(r.cells, hasAddress.MatchString):
-			list.titles = append(list.titles, r.line)
-		}
-	}
-	if more := len(complaints) - maxComplaints; more > 0 {
-		complaints = append(complaints[:maxComplaints], fmt.Errorf("and %d more lines", more))
-	}
-	return list, errors.Join(complaints...)
-}
-
-func (r row) read(column int, chosen, pastHeader bool) (parsed v1alpha1.Range, isData bool, err error) {
-	for i, cell := range r.cells {
-		_, later, _ := strings.Cut(cell, "\n")
-		switch {
-		case slices.ContainsFunc(strings.Split(later, "\n"), func(line string) bool { return hasAddress.MatchString(line) }):
-			return parsed, false, errors.New("a quoted cell runs on over lines that have addresses: close the quote, or put the cell on one line")
-		case i != column && !chosen && (isRange(cell) || addressLike.MatchString(cell) && !strings.Contains(cell, " ")):
-			return parsed, false, fmt.Errorf("columns %d and %d both hold addresses: choose one with --column", min(i, column)+1, max(i, column)+1)
-		}
-	}
-	cell := strings.Join(r.cells, "")
-	if column < len(r.cells) {
-		cell = r.cells[column]
-	}
-	parsed, err = v1alpha1.ParseRange(cell)
-	if err != nil && (cell == "" || !pastHeader && !addressLike.MatchString(cell)) {
-		return parsed, false, nil
-	}
-	return parsed, err == nil, err
 }

@@ -51,11 +51,15 @@ func TestListsAsPeopleKeepThem(t *testing.T) {
 		"a later column":    "sep=;\nHosts\nname;ip;price\nrack #4, left;192.0.2.1;1,50\nb; 192.0.2.8/31;2\nspare;;\nc;=\"2001:db8::a\";3\n",
 		"tabs":              "name\tnote\tip\na\t\t192.0.2.1\nb\tx y\t192.0.2.8/31\n\t\t2001:db8::a\n",
 		"a hosts file":      "192.0.2.1   web www\n192.0.2.8 - 192.0.2.9\tmail\n2001:db8::a six\n",
+		"a subnet's title":  "Pool 192.0.2.0/24\nweb\t192.0.2.1\nmail\t192.0.2.8/31\nsix\t2001:db8::a\n",
+		"a quoted comment":  "web,192.0.2.1\n\"#db, old\",192.0.2.12\nmail,192.0.2.8/31\nsix,2001:db8::a\n",
 		"a Markdown table":  "| IP | Use |\n|---|---|\n| 192.0.2.1 | web |\n| 192.0.2.8/31 | |\n| 2001:db8::a | six |\n",
 	} {
 		NewWithT(t).Expect(read(t, content, 0)).To(Equal("[192.0.2.1 192.0.2.8 192.0.2.9 2001:db8::a]"), name)
 	}
-	NewWithT(t).Expect(read(t, "ip,gateway\n192.0.2.7,192.0.2.1\n", 2)).To(Equal("[192.0.2.1]"))
+	NewWithT(t).Expect(read(t, "name\tip\tgateway\nweb\t192.0.2.7\t192.0.2.1\nmail\t\t192.0.2.1\n", 2)).To(Equal("[192.0.2.7]"))
+	_, err := read(t, "web 192.0.2.7 192.0.2.1\nmail 192.0.2.1\n", 2)
+	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("line 2: has not as many cells")))
 }
 
 func TestWhatIsAmbiguousIsRefusedByLine(t *testing.T) {
@@ -69,6 +73,14 @@ func TestWhatIsAmbiguousIsRefusedByLine(t *testing.T) {
 		"a,b\n192.0.2.7,\n,192.0.2.1\n192.0.2.8,\n":      "line 3: columns 1 and 2",
 		"192.0.2.7 192.0.2.9\n":                          "line 1: columns 1 and 2",
 		"192.0.2.1\n\n# x\nTBD\n":                        `line 4: "TBD" is not an IP`,
+		"192.0.2.0/24 - ours\n192.0.2.7\n":               "line 1: covers later lines",
+		"Subnet:,192.0.2.0/29\n\nweb,192.0.2.2\n":        "line 1: covers later lines",
+		"192.0.2.10\n192.0.2.20 - 30\n":                  "line 2: what follows",
+		"192.0.2.10 to 20\n":                             "line 1: what follows",
+		"192.0.2.16 /29\n192.0.2.40 web\n":               "line 1: what follows",
+		"network,prefix\n192.0.2.0,29\n":                 "line 2: what follows",
+		"name,ip\nweb,192.O.2.10\nmail,192.0.2.11\n":     "line 2: ",
+		"192000002010\n192.0.2.11\n":                     "line 1: ",
 		"192.0.2.7/24\n":                                 "line 1: 192.0.2.7/24 has host bits set",
 		"192.0.2.1,\"web\n192.0.2.2,b\n192.0.2.3,c\n":    "line 1: a quoted cell runs on",
 		"name\nnothing here\n":                           "found no IP",

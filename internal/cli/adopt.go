@@ -111,6 +111,9 @@ func (s *snapshot) claimToAdopt(service *corev1.Service, class *v1alpha1.IPAddre
 	if facts.Claim == nil {
 		return &v1alpha1.IPAddressClaim{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: wanted}, nil
 	}
+	if metav1.GetControllerOf(facts.Claim) != nil {
+		return nil, fmt.Errorf("%s exists, and goes with its owner: to make its IP outlive that, %s", nameOf(facts.Claim), howToKeep(facts.Claim))
+	}
 	held := binding.Judge(facts).Held
 	foreign := slices.ContainsFunc(held, func(a *v1alpha1.IPAddress) bool { return !slices.Contains(ips, a.IP()) })
 	if facts.Claim.DeletionTimestamp != nil || foreign || facts.Claim.Spec != wanted && len(held) < len(ips) {

@@ -12,8 +12,9 @@ func (p *plugin) auditCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit",
 		Short: "Look for what needs an admin",
-		Long: `Look for duplicate, invalid, surplus, refused and orphaned addresses, those in Conflict or Lost,
-stuck deletions, several default or auto-claim classes, and Services that name a missing claim.
+		Long: `Look for duplicate, invalid, surplus, refused and orphaned addresses, those in Conflict or Lost or
+shown by another namespace's Service, stuck deletions, several default or auto-claim classes, and
+Services that name a missing claim.
 
 Exits with 3 if it finds any. A Released address is no finding, nor is a claim that waits.`,
 		Example: `  kubectl ipaddr audit
@@ -50,6 +51,9 @@ func (p *plugin) audit(ctx context.Context) error {
 		if p.inScope(s.services[i].Namespace) {
 			found.service(s, &s.services[i])
 		}
+	}
+	if err := p.checkScope(s); err != nil && len(found) == 0 {
+		return err
 	}
 	err = p.print(map[string]findings{"findings": found}, func() {
 		p.printFindings(found)

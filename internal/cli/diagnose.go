@@ -33,6 +33,8 @@ func (x *explanation) diagnoseService(service *corev1.Service, claim *v1alpha1.I
 		x.Findings.add(checkWaiting, service, fmt.Sprintf(`kubectl patch %s -p '{"spec":{"type":"LoadBalancer"}}'`, nameOf(service)),
 			"Only a LoadBalancer Service can have a claim's IP.")
 	case service.Spec.Type != corev1.ServiceTypeLoadBalancer:
+	case !named && slices.ContainsFunc(x.addresses, func(a v1alpha1.IPAddress) bool { return a.Spec.ClaimRef != nil && slices.Contains(ips, a.IP()) }):
+		// The address has the finding.
 	case !named && len(ips) > 0:
 		x.Findings.add("Unclaimed", service, "kubectl ipaddr adopt "+nameOf(service)+" --class CLASS", "No claim of its own keeps its IP for it.")
 	case !named:
@@ -71,8 +73,10 @@ func (x *explanation) supplyFor(claim *v1alpha1.IPAddressClaim) string {
 	switch named := facts.Named; {
 	case named != nil && named.Status.Phase == v1alpha1.AddressReleased:
 		return fmt.Sprintf("kubectl ipaddr assign %s %s", named.Name, nameOf(claim))
+	case claim.Spec.AddressName != "" && !x.saw(addresses):
+		return fmt.Sprintf("kubectl ipaddr explain %s  # by an admin, who can see the address that it names", nameOf(claim))
 	case claim.Spec.AddressName != "" && (named == nil || !binding.PointsAt(named, claim)):
-		return fmt.Sprintf(`kubectl patch %s --type=merge -p '{"spec":{"addressName":null}}'`, nameOf(claim))
+		return fmt.Sprintf(`kubectl patch %s --type=merge -p '{"spec":{"addressName":null}}'  # gets it another IP`, nameOf(claim))
 	}
 	return fmt.Sprintf("kubectl ipaddr add --class %s RANGE", cmp.Or(claim.Status.ClassName, "CLASS"))
 }
@@ -81,6 +85,8 @@ func (x *explanation) diagnoseAddress(address *v1alpha1.IPAddress) {
 	class := x.class(address.Spec.ClassName)
 	switch {
 	case address.Status.Phase != v1alpha1.AddressReleased:
+	case slices.ContainsFunc(x.claims, func(c v1alpha1.IPAddressClaim) bool { return c.Spec.AddressName == address.Name }):
+		// That claim waits for it, and has the finding.
 	case binding.OnHold(address):
 		x.Findings.add(checkWaiting, address, "kubectl ipaddr unhold "+address.Name, "It stays Released while it is on hold.")
 	case class == nil || class.Spec.ReleaseDelay == "":

@@ -245,6 +245,11 @@ func (x *explanation) visitAddress(address *v1alpha1.IPAddress) {
 	if claim := x.claimOf(address); claim != nil {
 		x.visitClaim(claim)
 	}
+	for i := range x.claims {
+		if x.claims[i].Spec.AddressName == address.Name && x.claims[i].Status.Phase != v1alpha1.ClaimBound {
+			x.visitClaim(&x.claims[i])
+		}
+	}
 	x.visitClass(address.Spec.ClassName)
 	if address.IP().IsValid() {
 		x.visitIP(address.IP())

@@ -61,14 +61,18 @@ func (f *findings) address(s *snapshot, address *v1alpha1.IPAddress) {
 	default:
 		f.orphan(facts)
 	}
-	switch address.Status.Phase {
-	case v1alpha1.AddressConflict:
+	holder, _ := binding.ClaimKey(address)
+	switch stranger := s.shownOutside(address, holder.Namespace); {
+	case stranger != nil && facts.Twin == "":
+		f.add("Conflict", address, "kubectl edit "+nameOf(stranger), "%s shows %s, which is not its namespace's.", nameOf(stranger), address.IP())
+	case address.Status.Phase == v1alpha1.AddressConflict:
 		f.add("Conflict", address, "kubectl describe "+nameOf(address), "Its driver reports that something else uses %s.", address.IP())
-	case v1alpha1.AddressLost:
+	case address.Status.Phase == v1alpha1.AddressLost:
 		f.add("Lost", address, remove, "Its driver reports that the reservation is gone. Deleting it gets the claim another IP.")
 	}
 	if address.DeletionTimestamp != nil && slices.Contains(holdings.Held, address) && claim.DeletionTimestamp == nil {
-		f.add("StuckDeletion", address, "kubectl delete "+nameOf(claim), "It was deleted while a live claim holds it.")
+		f.add("StuckDeletion", address, "kubectl delete "+nameOf(claim),
+			"It was deleted while a live claim holds it. Deleting that claim ends the wait, and its tenant loses the IP.")
 	} else {
 		f.slowDeletion(address)
 	}

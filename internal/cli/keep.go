@@ -58,5 +58,18 @@ func (e *editor) keep(ctx context.Context, key ledger.Key) error {
 	}
 	return edit(ctx, e, claim, "detached, and outlives the Service", func(claim *v1alpha1.IPAddressClaim) {
 		claim.OwnerReferences = slices.DeleteFunc(claim.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == service.UID })
+		settleOwner(claim)
 	})
+}
+
+func settleOwner(claim *v1alpha1.IPAddressClaim) {
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1alpha1.OwnerSettledAnnotation, string(claim.UID))
+}
+
+// howToKeep takes a claim that has a controller owner.
+func howToKeep(claim *v1alpha1.IPAddressClaim) string {
+	if owner := metav1.GetControllerOf(claim); owner.Kind == services.gvk.Kind {
+		return fmt.Sprintf("run kubectl ipaddr keep service/%s -n %s", owner.Name, claim.Namespace)
+	}
+	return "remove its owner reference"
 }

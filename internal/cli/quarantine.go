@@ -28,7 +28,13 @@ func (p *plugin) unholdCommand() *cobra.Command {
 		Short:   "End a hold",
 		Long:    "End a hold. If the class's release delay has passed, the address returns to the pool at once.",
 		Example: `  kubectl ipaddr unhold 203.0.113.7`,
-	}, func(ctx context.Context, e *editor, _ *snapshot, address *v1alpha1.IPAddress) error {
+	}, func(ctx context.Context, e *editor, s *snapshot, address *v1alpha1.IPAddress) error {
+		class := s.class(address.Spec.ClassName)
+		if address.Status.Phase == v1alpha1.AddressReleased && class != nil && class.Spec.ReleaseDelay != "" && address.Status.AssociatedTo == nil {
+			if err := s.checkNotShownElsewhere(address, ""); err != nil {
+				return err
+			}
+		}
 		return edit(ctx, e, address, "no longer held", func(a *v1alpha1.IPAddress) { delete(a.Annotations, v1alpha1.HeldAnnotation) })
 	})
 }
@@ -81,7 +87,7 @@ func hold(ctx context.Context, e *editor, s *snapshot, address *v1alpha1.IPAddre
 		return fmt.Errorf(`%s is deleted with its claim, held or not: first run kubectl patch %[1]s --type=merge -p '{"spec":{"reclaimPolicy":"Retain"}}'`,
 			nameOf(address))
 	case claim != nil && metav1.GetControllerOf(claim) != nil:
-		return fmt.Errorf("%s is deleted with the owner of %s, held or not: first run kubectl ipaddr keep", nameOf(address), nameOf(claim))
+		return fmt.Errorf("%s is deleted with the owner of %s, held or not: %s", nameOf(address), nameOf(claim), howToKeep(claim))
 	}
 	return edit(ctx, e, address, "held", func(a *v1alpha1.IPAddress) {
 		metav1.SetMetaDataAnnotation(&a.ObjectMeta, v1alpha1.HeldAnnotation, "true")
@@ -92,14 +98,14 @@ func recycle(ctx context.Context, e *editor, s *snapshot, address *v1alpha1.IPAd
 	if err := s.checkUnheld(address); err != nil {
 		return err
 	}
-	switch showing := s.showing[address.IP()]; {
+	switch err := s.checkNotShownElsewhere(address, ""); {
 	case address.Spec.ClaimRef == nil:
 	case binding.OnHold(address):
 		return fmt.Errorf("%s is on hold: first run kubectl ipaddr unhold %s", nameOf(address), address.Name)
 	case address.Status.AssociatedTo != nil:
 		e.note("%s is still announced, and joins the pool once its driver has detached it.", nameOf(address))
-	case len(showing) > 0:
-		return fmt.Errorf("%s still shows %s, and would get the next tenant's traffic", nameOf(showing[0]), address.IP())
+	case err != nil:
+		return err
 	}
 	return edit(ctx, e, address, "recycled", func(a *v1alpha1.IPAddress) { a.Spec.ClaimRef = nil })
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -26,7 +27,7 @@ their Services' new UIDs. The old UIDs in the backup say who held what. Released
 
 Run it before the manager and the drivers start, and start them only once it succeeds. It does what
 is clear, refuses the rest, and is safe to run again.`,
-		Example: `  kubectl get ipclass,ipaddr,ipclaim -A -o yaml >backup.yaml  # in the old cluster
+		Example: `  kubectl get ipclaim,ipaddr,ipclass -A -o yaml >backup.yaml  # in the old cluster
   kubectl ipaddr relink -f backup.yaml --create               # in the new one`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, e *editor, _ []string) error { return e.relink(ctx, files, create) })
@@ -60,6 +61,9 @@ func (e *editor) relink(ctx context.Context, files []string, create bool) error 
 	}
 	held := map[ledger.Key][]*v1alpha1.IPAddress{}
 	for _, old := range inOrder(b.addresses) {
+		if trouble := driversState(old); trouble != "" {
+			e.note("%s %s, which a restore does not carry over. One that no claim had is not created: check it, and add it again.", nameOf(old), trouble)
+		}
 		if holder := b.holder(old); holder != nil {
 			held[ledger.KeyOf(holder)] = append(held[ledger.KeyOf(holder)], old)
 		} else {
@@ -72,6 +76,9 @@ func (e *editor) relink(ctx context.Context, files []string, create bool) error 
 		}
 	}
 	if err := errors.Join(failures...); err != nil {
+		if slices.ContainsFunc(failures, apierrors.IsConflict) {
+			e.note("something else wrote meanwhile. A manager that runs without --leader-elect cannot be seen: stop it, and run this again.")
+		}
 		return fmt.Errorf("not all is relinked, so do not start the manager yet:\n%w", err)
 	}
 	return nil
@@ -128,7 +135,8 @@ func (s *snapshot) counterparts(old, claim *v1alpha1.IPAddressClaim, held []*v1a
 		address := s.Addresses.Get(ledger.Key{Name: entry.Name})
 		done := address != nil && binding.PointsAt(address, claim) && address.IP().String() == entry.Address
 		if !done && !slices.ContainsFunc(held, func(a *v1alpha1.IPAddress) bool { return a.Name == entry.Name }) {
-			return nil, fmt.Errorf("%s listed %s, but no address of the backup or the cluster says so too", nameOf(old), entry.Address)
+			return nil, fmt.Errorf("%s listed %s, but no address says so too: create that one with a claimRef to it, or take the claim out of the backup",
+				nameOf(old), entry.Address)
 		}
 	}
 	var current []*v1alpha1.IPAddress
@@ -145,6 +153,11 @@ func (s *snapshot) counterparts(old, claim *v1alpha1.IPAddressClaim, held []*v1a
 			holder, _ := binding.ClaimKey(address)
 			return nil, fmt.Errorf("%s, which %s held, has since gone to claim %q", nameOf(address), nameOf(old), holder)
 		}
+		if !binding.PointsAt(address, claim) {
+			if err := s.checkNotShownElsewhere(address, claim.Namespace); err != nil {
+				return nil, err
+			}
+		}
 		current = append(current, address)
 	}
 	return current, nil
@@ -152,7 +165,7 @@ func (s *snapshot) counterparts(old, claim *v1alpha1.IPAddressClaim, held []*v1a
 
 // relinkOwner drops the owners that the backup had, and gives an auto-claim its Service's new UID.
 func (e *editor) relinkOwner(ctx context.Context, s *snapshot, old, claim *v1alpha1.IPAddressClaim) error {
-	if len(old.OwnerReferences) == 0 || claim.UID == old.UID {
+	if len(old.OwnerReferences) == 0 || claim.UID == old.UID || claim.Annotations[v1alpha1.OwnerSettledAnnotation] == string(claim.UID) {
 		return nil
 	}
 	owners := slices.DeleteFunc(slices.Clone(claim.OwnerReferences), func(owner metav1.OwnerReference) bool {
@@ -173,5 +186,10 @@ func (e *editor) relinkOwner(ctx context.Context, s *snapshot, old, claim *v1alp
 			owners, action = append(owners, owner), "owned by "+nameOf(service)
 		}
 	}
-	return edit(ctx, e, claim, action, func(c *v1alpha1.IPAddressClaim) { c.OwnerReferences = owners })
+	return edit(ctx, e, claim, action, func(c *v1alpha1.IPAddressClaim) {
+		// A tenant may remove the owner next, to keep the IP. A later run must not put it back.
+		if c.OwnerReferences = owners; metav1.GetControllerOf(c) != nil {
+			settleOwner(c)
+		}
+	})
 }

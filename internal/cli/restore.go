@@ -44,16 +44,32 @@ func (b *backup) missing(s *snapshot) []client.Object {
 	for _, old := range inOrder(b.addresses) {
 		// With no status to go by, a twin could come out on top.
 		twin := old.IP().IsValid() && records[old.IP().String()] > 1 && old.Status.Phase == v1alpha1.AddressPending
-		if s.Addresses.Get(ledger.KeyOf(old)) == nil && (b.holder(old) != nil || !twin && old.DeletionTimestamp == nil) {
+		unsafe := old.Spec.ClaimRef == nil && driversState(old) != ""
+		if s.Addresses.Get(ledger.KeyOf(old)) == nil && (b.holder(old) != nil || !twin && !unsafe && old.DeletionTimestamp == nil) {
 			objects = append(objects, &v1alpha1.IPAddress{ObjectMeta: fresh(old.ObjectMeta), Spec: old.Spec})
 		}
 	}
 	for _, old := range inOrder(b.claims) {
 		if s.Claims.Get(ledger.KeyOf(old)) == nil && old.DeletionTimestamp == nil {
-			objects = append(objects, &v1alpha1.IPAddressClaim{ObjectMeta: fresh(old.ObjectMeta), Spec: old.Spec})
+			claim := &v1alpha1.IPAddressClaim{ObjectMeta: fresh(old.ObjectMeta), Spec: old.Spec}
+			if len(old.Status.Addresses) == 0 { // The default may have moved since it got its class.
+				claim.Spec.ClassName = cmp.Or(old.Spec.ClassName, old.Status.ClassName)
+			}
+			objects = append(objects, claim)
 		}
 	}
 	return objects
+}
+
+// driversState describes what in an address's status kept it from being handed out, or returns "".
+func driversState(old *v1alpha1.IPAddress) string {
+	switch phase := old.Status.Phase; {
+	case phase == v1alpha1.AddressLost || phase == v1alpha1.AddressConflict:
+		return "was in the phase " + string(phase)
+	case old.Status.AssociatedTo != nil && old.Spec.ClaimRef == nil:
+		return "was still announced"
+	}
+	return ""
 }
 
 // createMissing adds what it creates to the snapshot. It goes on after a failure, such as a missing namespace.

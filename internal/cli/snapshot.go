@@ -43,7 +43,10 @@ func (p *plugin) glimpse(ctx context.Context, kinds ...*kind) (*snapshot, error)
 		if !k.namespaced {
 			return nil
 		}
-		return p.client.List(ctx, list, client.InNamespace(p.namespace))
+		if err := p.client.List(ctx, list, client.InNamespace(p.namespace)); !apierrors.IsForbidden(err) {
+			return err
+		}
+		return fmt.Errorf("you may not list %s objects in namespace %s: name one of yours with -n", k.gvk.Kind, p.namespace)
 	})
 }
 
@@ -175,4 +178,30 @@ func shown(service *corev1.Service) []netip.Addr {
 func claimNamedBy(service *corev1.Service) (ledger.Key, bool) {
 	name, set := service.Annotations[v1alpha1.ServiceClaimAnnotation]
 	return ledger.Key{Namespace: service.Namespace, Name: name}, set
+}
+
+// shownOutside returns a Service of any other namespace that shows an address's IP, or nil.
+func (s *snapshot) shownOutside(address *v1alpha1.IPAddress, namespace string) *corev1.Service {
+	for _, service := range s.showing[address.IP()] {
+		if service.Namespace != namespace {
+			return service
+		}
+	}
+	return nil
+}
+
+// checkNotShownElsewhere takes the namespace of the next holder, or "" if that could be any.
+func (s *snapshot) checkNotShownElsewhere(address *v1alpha1.IPAddress, namespace string) error {
+	if service := s.shownOutside(address, namespace); service != nil {
+		return fmt.Errorf("%s still shows %s, and would get the next holder's traffic: detach or delete it first", nameOf(service), address.IP())
+	}
+	return nil
+}
+
+// checkScope catches a mistyped -n, for a command that has found nothing there.
+func (p *plugin) checkScope(s *snapshot) error {
+	if p.inScope("") || s.Namespaces.Get(ledger.Key{Name: p.namespace}) != nil {
+		return nil
+	}
+	return fmt.Errorf("there is no namespace %q", p.namespace)
 }

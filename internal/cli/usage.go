@@ -59,7 +59,7 @@ has no claim and still cannot be claimed. In the bar, # is bound, - released or 
 }
 
 func (p *plugin) usage(ctx context.Context, class string, byNamespace bool) error {
-	s, err := p.survey(ctx, addresses, claims, classes)
+	s, err := p.survey(ctx, addresses, claims, classes, namespaces)
 	if err != nil {
 		return err
 	}
@@ -69,6 +69,9 @@ func (p *plugin) usage(ctx context.Context, class string, byNamespace bool) erro
 		return fmt.Errorf("there is no class %q: see kubectl get ipclass", class)
 	}
 	rows := append([]*usageRow{}, slices.DeleteFunc(all, func(row *usageRow) bool { return !ofClass(row) || !p.inScope(row.Namespace) })...)
+	if err := p.checkScope(s); err != nil && len(rows) == 0 {
+		return err
+	}
 	return p.print(map[string][]*usageRow{"items": rows}, func() {
 		var cells [][]any
 		for _, r := range rows {

@@ -109,6 +109,13 @@ func (a *allocator) carves(class string, ip netip.Addr) bool {
 	return stock != nil && stock.has(ip)
 }
 
+// contested reports whether something besides its ticket uses an IP.
+func (a *allocator) contested(ip netip.Addr) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.uses[ip] > 1
+}
+
 // swap notes that something which had the IPs before has those after.
 func (a *allocator) swap(before, after []netip.Addr) {
 	a.mu.Lock()

@@ -65,7 +65,7 @@ func (a attachment) setPin(service *corev1.Service) {
 	if len(a.addresses) == 0 {
 		metallb.Unpin(service)
 	} else {
-		metallb.Pin(service, a.addresses[0].Spec.ClassName, a.ips())
+		metallb.Pin(service, a.gate, a.ips())
 	}
 }
 
@@ -157,6 +157,9 @@ func (r *attacher) consider(ctx context.Context, reader client.Reader, key types
 		// In a class that only allocates, the association is somebody else's.
 		if serviceOf(address) == key && (controllerutil.ContainsFinalizer(address, Finalizer) || r.attaches(class)) {
 			a.stale = append(a.stale, address)
+			if pool := r.backend.KnownPools().Covering(address.IP()); pool != nil && pool.Class == "" && a.shows(address) {
+				a.warning = noticeOf(ReasonForeignPool, "The Service cannot be detached. %s", metallb.Handover(address.IP(), pool, address.Spec.ClassName))
+			}
 		}
 	}
 	return a, nil
@@ -168,15 +171,19 @@ func (r *attacher) claimFacts(ctx context.Context, reader client.Reader, key typ
 		return claimFacts{}, err
 	}
 	f := claimFacts{claim: claim, pools: r.backend.KnownPools()}
-	for _, entry := range claim.Status.Addresses {
-		address, class, err := r.ownAddress(ctx, reader, entry.Name)
+	names, err := r.namesHeldBy(ctx, claim)
+	if err != nil {
+		return f, err
+	}
+	for _, name := range names {
+		address, class, err := r.ownAddress(ctx, reader, name)
 		if err != nil {
 			return f, err
 		}
-		if address == nil || address.Spec.ClaimRef == nil || address.Spec.ClaimRef.UID != claim.UID || address.IP().String() != entry.Address {
+		if address == nil || !usable(address, claim) {
 			continue
 		}
-		showing, err := servicesWith(ctx, r.client, byIP, entry.Address)
+		showing, err := servicesWith(ctx, r.client, byIP, address.IP().String())
 		if err != nil {
 			return f, err
 		}
@@ -189,4 +196,27 @@ func (r *attacher) claimFacts(ctx context.Context, reader client.Reader, key typ
 		f.naming, err = servicesWith(ctx, r.client, byClaim, key.String())
 	}
 	return f, err
+}
+
+// namesHeldBy returns the addresses that a claim lists, and then the others that point at it.
+func (r *attacher) namesHeldBy(ctx context.Context, claim *v1alpha1.IPAddressClaim) ([]string, error) {
+	var names []string
+	for _, entry := range claim.Status.Addresses {
+		names = append(names, entry.Name)
+	}
+	pointing, err := addressesWith(ctx, r.client, byClaim, client.ObjectKeyFromObject(claim).String())
+	for i := range pointing {
+		if !slices.Contains(names, pointing[i].Name) && pointing[i].Status.AssociatedTo != nil {
+			names = append(names, pointing[i].Name)
+		}
+	}
+	return names, err
+}
+
+// usable needs the claim's listing, which shows the core's acceptance, only for a new
+// attachment. A status that is wiped must not cost a Service its IP.
+func usable(address *v1alpha1.IPAddress, claim *v1alpha1.IPAddressClaim) bool {
+	listed := slices.Contains(claim.Status.Addresses, v1alpha1.BoundAddress{Name: address.Name, Address: address.IP().String()})
+	return address.Spec.ClaimRef != nil && address.Spec.ClaimRef.UID == claim.UID &&
+		(listed || address.Status.AssociatedTo != nil && address.DeletionTimestamp == nil)
 }

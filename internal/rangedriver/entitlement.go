@@ -17,7 +17,7 @@ import (
 // claimFacts is all that decides which Service gets a claim's IPs.
 type claimFacts struct {
 	claim *v1alpha1.IPAddressClaim
-	// held are the addresses of this driver that the live claim holds and lists.
+	// held are the addresses of this driver that the live claim holds, those that it lists first.
 	held []*v1alpha1.IPAddress
 	// class is that of the first one, if it exists.
 	class *v1alpha1.IPAddressClass
@@ -29,7 +29,9 @@ type claimFacts struct {
 // entitlement is the addresses that a Service is to have, and what it should be told.
 type entitlement struct {
 	addresses []*v1alpha1.IPAddress
-	warning   notice
+	// gate is the class whose pool has them.
+	gate    string
+	warning notice
 }
 
 func (e entitlement) ips() []netip.Addr {
@@ -122,9 +124,10 @@ func (f claimFacts) fit(service *corev1.Service) entitlement {
 			return refusal
 		}
 	}
+	e.gate = class
 	for _, ip := range ips {
 		if pool := f.pools.Besides(class).Covering(ip); pool != nil {
-			e.warning = noticeOf(ReasonForeignPool, "%s", metallb.Handover(ip, pool, class))
+			e.gate, e.warning = cmp.Or(pool.Class, class), noticeOf(ReasonForeignPool, "%s", metallb.Handover(ip, pool, class))
 		}
 	}
 	return e
@@ -153,6 +156,9 @@ func (f claimFacts) matchFamilies(service *corev1.Service) entitlement {
 
 // admit makes the checks for a new attachment.
 func (f claimFacts) admit(service *corev1.Service, class string, ips []netip.Addr) (refusal entitlement, admitted bool) {
+	if f.onlyAllocates() {
+		return denied("Class %s only allocates: ask an admin to add parameters.metallb, or put the IP on the Service yourself.", class), false
+	}
 	for i := range f.showing {
 		other := &f.showing[i]
 		if client.ObjectKeyFromObject(other) == client.ObjectKeyFromObject(service) || f.associatedWith(other) {
@@ -190,8 +196,13 @@ func (f claimFacts) withoutPool(class string) entitlement {
 	case verdictOn(f.class) == metav1.ConditionFalse:
 		return denied("The driver has not accepted class %s: ask an admin to read its condition Accepted.", class)
 	}
-	if parsed, err := parseParameters(f.class); err == nil && parsed.metalLB == nil {
-		return denied("Class %s only allocates: ask an admin to add parameters.metallb, or put the IP on the Service yourself.", class)
-	}
 	return entitlement{}
+}
+
+func (f claimFacts) onlyAllocates() bool {
+	if f.class == nil || f.pools.Of(f.class.Name) != nil {
+		return false
+	}
+	parsed, err := parseParameters(f.class)
+	return err == nil && parsed.metalLB == nil
 }

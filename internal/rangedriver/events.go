@@ -2,6 +2,7 @@ package rangedriver
 
 import (
 	"fmt"
+	"hash/crc32"
 	"strings"
 	"sync"
 
@@ -39,9 +40,9 @@ type standingWarning struct {
 	notice
 }
 
-// say records an event. The sink merges events that differ only in their note, so one about an address must relate to it.
+// say records an event. The sink merges those that differ only in their note, so the action gets a hash of that.
 func (h *herald) say(on client.Object, related runtime.Object, kind string, n notice) {
-	h.sink.Eventf(on, related, kind, n.reason, h.action, "%s", n.message)
+	h.sink.Eventf(on, related, kind, n.reason, fmt.Sprintf("%s-%08x", h.action, crc32.ChecksumIEEE([]byte(n.message))), "%s", n.message)
 }
 
 // warn records a Warning unless it is in force already. The zero notice ends the one in force, and needs no object.

@@ -128,11 +128,10 @@ func (f poolFacts) objection(attached int) notice {
 	case f.asked.metalLB == nil && attached >= 0:
 		return noticeOf(ReasonServicesAttached, "Without parameters.metallb, Service %s would lose its IP: put that back, or detach it first.",
 			serviceOf(&f.addresses[attached]))
-	case f.asked.metalLB == nil:
-		return notice{}
 	}
 	for _, other := range f.others {
-		if common := shared(other.IPs, f.asked.span); common != "" {
+		// A class that only allocates may well lie in a pool of the admin's.
+		if common := shared(other.IPs, f.asked.span); common != "" && (f.asked.metalLB != nil || other.Class != "") {
 			return noticeOf(ReasonOverlap, "MetalLB's pool %s has %s too: take it out of that pool, or exclude it here.", other.Name, common)
 		}
 	}

@@ -141,8 +141,8 @@ func (p *provisioner) create(ctx context.Context, t ticket) (outcome, error) {
 		if err != nil {
 			return outcome{}, err
 		}
-		if class == nil || editionOf(class) != t.edition {
-			p.allocator.forget(t.need) // The IP may just have been excluded.
+		if class == nil || editionOf(class) != t.edition || !p.allocator.isOpen(class) || p.allocator.contested(t.ip) {
+			p.allocator.forget(t.need) // Since the ticket got its IP, that may have been excluded or come into use.
 			return outcome{again: soon}, nil
 		}
 		address = newAddress(t, class)

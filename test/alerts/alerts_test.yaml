@@ -43,9 +43,9 @@ tests:
   - alertname: IPAddressClaimLost
     eval_time: 5m
     exp_alerts:
-    - exp_labels: {class: public, namespace: shop, severity: critical}
+    - exp_labels: {class: public, namespace: shop, severity: warning}
       exp_annotations:
-        summary: A claim in namespace shop has lost an IP.
+        summary: A claim in namespace shop was Bound, and lacks an IP.
         runbook: docs/monitoring.md#ipaddressclaimlost
 
 - name: a claim waits, with a class or without

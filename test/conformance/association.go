@@ -41,18 +41,18 @@ func (b binding) and(service *corev1.Service) []client.Object {
 	return append(objects, service)
 }
 
-func newService(namespace string, annotations map[string]string) *corev1.Service {
+func (t *trial) newService(namespace string, annotations map[string]string) *corev1.Service {
 	return &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "service-", Annotations: annotations},
 		Spec: corev1.ServiceSpec{
-			Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 443}}, IPFamilies: []corev1.IPFamily{corev1.IPv4Protocol},
+			Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 443}}, IPFamilies: []corev1.IPFamily{corev1.IPFamily(t.Family)},
 		},
 	}
 }
 
 // naming creates a Service that names the claim, and would get no auto-claim without.
 func (t *trial) naming(ctx context.Context, b binding, namespace string) (*corev1.Service, error) {
-	service := newService(namespace, map[string]string{v1alpha1.ServiceClaimAnnotation: b.claim.Name, v1alpha1.ServiceAutoClaimAnnotation: "false"})
+	service := t.newService(namespace, map[string]string{v1alpha1.ServiceClaimAnnotation: b.claim.Name, v1alpha1.ServiceAutoClaimAnnotation: "false"})
 	if err := t.load(ctx, t.class); err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func attaches(family v1alpha1.Family) func(context.Context, *trial) error {
 }
 
 func servesOneService(ctx context.Context, t *trial) error {
-	b, first, err := t.attached(ctx, v1alpha1.FamilyIPv4)
+	b, first, err := t.attached(ctx, t.Family)
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func servesOneService(ctx context.Context, t *trial) error {
 }
 
 func keepsToNamespace(ctx context.Context, t *trial) error {
-	b, err := t.given(ctx, v1alpha1.FamilyIPv4)
+	b, err := t.given(ctx, t.Family)
 	if err != nil {
 		return err
 	}

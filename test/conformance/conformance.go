@@ -45,7 +45,9 @@ type Config struct {
 	// Class names a class of the driver. It must have no Available address, and room for three more of each family.
 	Class    string
 	Features []Feature
-	// Provider may be nil. The checks that need it are then not made.
+	// Family is what most checks ask for: IPv4 unless it is set to IPv6.
+	Family v1alpha1.Family
+	// Provider is for a driver that makes its own reservations, and may be nil.
 	Provider Provider
 	// Timeout is how long the driver may take for one step. The default is a minute.
 	Timeout time.Duration
@@ -63,12 +65,15 @@ type check struct {
 	run        func(context.Context, *trial) error
 }
 
+// usual stands for Config.Family.
+const usual v1alpha1.Family = ""
+
 // The third obligation comes last, as it judges all that the others made the driver do.
 var checks = []check{
 	{1, "serves-a-stamped-claim", nil, servesStamped},
 	{1, "ignores-other-drivers-claims", nil, ignoresOthers},
 	{1, "reads-the-class-from-status", nil, readsStatusClass},
-	{2, "provisions-pre-bound", nil, provisions(v1alpha1.FamilyIPv4)},
+	{2, "provisions-pre-bound", nil, provisions(usual)},
 	{2, "provisions-ipv6", []Feature{IPv6}, provisions(v1alpha1.FamilyIPv6)},
 	{2, "provisions-dual-stack", []Feature{DualStack}, provisions(v1alpha1.FamilyDual)},
 	{2, "provisions-no-substitute", nil, respectsAddressName},
@@ -76,7 +81,7 @@ var checks = []check{
 	{4, "lets-a-deleted-address-go", nil, letsGo},
 	{4, "releases-at-the-provider", nil, releasesAtProvider},
 	{4, "detaches-before-the-address-goes", []Feature{Association}, detachesOnDeletion},
-	{5, "attaches-and-detaches", []Feature{Association}, attaches(v1alpha1.FamilyIPv4)},
+	{5, "attaches-and-detaches", []Feature{Association}, attaches(usual)},
 	{5, "attaches-dual-stack", []Feature{Association, DualStack}, attaches(v1alpha1.FamilyDual)},
 	{5, "serves-one-service-at-a-time", []Feature{Association}, servesOneService},
 	{5, "keeps-to-the-namespace", []Feature{Association}, keepsToNamespace},
@@ -98,6 +103,9 @@ func Run(ctx context.Context, config Config) (report Report, err error) {
 		if !slices.Contains(Features, feature) {
 			return nil, fmt.Errorf("there is no feature %q: choose from %v", feature, Features)
 		}
+	}
+	if config.Family = cmp.Or(config.Family, v1alpha1.FamilyIPv4); config.Family != v1alpha1.FamilyIPv4 && config.Family != v1alpha1.FamilyIPv6 {
+		return nil, fmt.Errorf("the family is %q, and must be IPv4 or IPv6", config.Family)
 	}
 	config.Timeout, config.Quiet = cmp.Or(config.Timeout, time.Minute), cmp.Or(config.Quiet, 2*time.Second)
 	t, err := newTrial(ctx, config)

@@ -36,10 +36,12 @@ var _ = BeforeSuite(func() {
 
 // drive runs the test driver under the shipped role for drivers, and the right to be its own load balancer.
 func drive(broken flaw) *cloud {
-	k.Shell("create", "clusterrole", fmt.Sprint("balancer-", broken), "--verb=update", "--resource=services/status")
-	DeferCleanup(k.Shell, "delete", "clusterrole,clusterrolebinding", fmt.Sprint("balancer-", broken))
-	k.Shell("create", "clusterrolebinding", fmt.Sprint("balancer-", broken), fmt.Sprint("--clusterrole=balancer-", broken), "--group=system:serviceaccounts:default")
-	d := &cloudDriver{Client: k.User("default", "address-controller-driver", true).Client, cloud: &cloud{reservations: map[string]string{}}, flaw: broken}
+	role := fmt.Sprint("balancer-", broken)
+	k.Shell("create", "clusterrole", role, "--verb=update", "--resource=services/status")
+	k.Shell("create", "clusterrolebinding", role, "--clusterrole="+role, "--group=system:serviceaccounts:default")
+	DeferCleanup(func() { k.Shell("delete", "clusterrole,clusterrolebinding", role) })
+	account := k.User("default", "address-controller-driver", true)
+	d := &cloudDriver{Client: account.Client, cloud: &cloud{reservations: map[string]string{}}, flaw: broken}
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { wait.UntilWithContext(ctx, d.round, 20*time.Millisecond) })

@@ -3,16 +3,19 @@ package conformance
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 )
 
 func leavesReleased(ctx context.Context, t *trial) error {
-	b, err := t.given(ctx, v1alpha1.FamilyIPv4)
+	b, err := t.given(ctx, t.Family)
 	if err != nil {
 		return err
 	}
@@ -39,7 +42,13 @@ func leavesCoreState(_ context.Context, t *trial) error {
 	if h.broken || t.core == "" {
 		return notChecked("a watch ended early, or the API server keeps no managedFields")
 	}
+	protected := sets.New[types.UID]()
 	for _, claim := range h.claims {
+		if slices.Contains(claim.Finalizers, v1alpha1.ClaimFinalizer) {
+			protected.Insert(claim.UID)
+		} else if protected.Has(claim.UID) && claim.DeletionTimestamp == nil {
+			return errors.New("something removed the core's finalizer from a live claim")
+		}
 		for _, entry := range claim.ManagedFields {
 			if entry.Subresource == "status" && entry.Manager != t.core {
 				return fmt.Errorf("%s wrote a claim's status", entry.Manager)

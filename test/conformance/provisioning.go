@@ -9,16 +9,16 @@ import (
 )
 
 func servesStamped(ctx context.Context, t *trial) error {
-	_, err := t.bind(ctx, v1alpha1.FamilyIPv4)
+	_, err := t.bind(ctx, t.Family)
 	return err
 }
 
 func ignoresOthers(ctx context.Context, t *trial) error {
-	return t.leavesUnserved(ctx, v1alpha1.IPAddressClaimSpec{ClassName: t.home}, "it provisioned for a claim that is stamped for another driver")
+	return t.leavesUnserved(ctx, v1alpha1.IPAddressClaimSpec{ClassName: t.home, Family: t.Family}, "it provisioned for a claim that is stamped for another driver")
 }
 
 func respectsAddressName(ctx context.Context, t *trial) error {
-	return t.leavesUnserved(ctx, v1alpha1.IPAddressClaimSpec{ClassName: t.Class, AddressName: t.home},
+	return t.leavesUnserved(ctx, v1alpha1.IPAddressClaimSpec{ClassName: t.Class, Family: t.Family, AddressName: t.home},
 		"it provisioned for a claim whose spec.addressName asks for another address")
 }
 
@@ -36,7 +36,7 @@ func (t *trial) leavesUnserved(ctx context.Context, spec v1alpha1.IPAddressClaim
 		return err
 	}
 	// Once a later claim is served, the driver has seen this one.
-	if _, err := t.given(ctx, v1alpha1.FamilyIPv4); err != nil {
+	if _, err := t.given(ctx, t.Family); err != nil {
 		return err
 	}
 	return t.never(ctx, complaint, func() bool { return len(t.history.madeFor(claim)) > 0 })
@@ -44,7 +44,7 @@ func (t *trial) leavesUnserved(ctx context.Context, spec v1alpha1.IPAddressClaim
 
 // readsStatusClass makes a claim whose class is in its status alone, as with a default class.
 func readsStatusClass(ctx context.Context, t *trial) error {
-	claim, err := t.stamped(ctx, v1alpha1.IPAddressClaimSpec{ClassName: t.Class, AddressName: t.home})
+	claim, err := t.stamped(ctx, v1alpha1.IPAddressClaimSpec{ClassName: t.Class, Family: t.Family, AddressName: t.home})
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func readsStatusClass(ctx context.Context, t *trial) error {
 func provisions(family v1alpha1.Family) func(context.Context, *trial) error {
 	return func(ctx context.Context, t *trial) error {
 		bind := t.bind
-		if family == v1alpha1.FamilyIPv4 {
+		if family == usual {
 			bind = t.given // The first obligation has that fault.
 		}
 		b, err := bind(ctx, family)

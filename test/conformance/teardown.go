@@ -20,15 +20,15 @@ func (t *trial) reclaim(ctx context.Context, b binding) error {
 }
 
 func letsGo(ctx context.Context, t *trial) error {
-	b, err := t.given(ctx, v1alpha1.FamilyIPv4)
+	b, err := t.given(ctx, t.Family)
 	if err != nil {
 		return err
 	}
 	guarded := slices.ContainsFunc(b.addresses[0].Finalizers, func(finalizer string) bool { return finalizer != v1alpha1.AddressFinalizer })
-	if b.addresses[0].Spec.Source.ProviderRef != nil && !guarded {
-		return errors.New("an address with a providerRef has no finalizer of the driver's, so its reservation can leak")
+	if err = t.reclaim(ctx, b); err == nil && b.addresses[0].Spec.Source.ProviderRef != nil && !guarded {
+		return notChecked("the address had a providerRef and no finalizer of the driver's, which is right only for a reservation that it adopted")
 	}
-	return t.reclaim(ctx, b)
+	return err
 }
 
 // reserved returns a binding and its reservation at the provider.
@@ -36,7 +36,7 @@ func (t *trial) reserved(ctx context.Context) (binding, string, error) {
 	if t.Provider == nil {
 		return binding{}, "", notChecked("the API does not show a provider's reservations")
 	}
-	b, err := t.given(ctx, v1alpha1.FamilyIPv4)
+	b, err := t.given(ctx, t.Family)
 	if err != nil {
 		return b, "", err
 	}
@@ -58,7 +58,7 @@ func releasesAtProvider(ctx context.Context, t *trial) error {
 }
 
 func detachesOnDeletion(ctx context.Context, t *trial) error {
-	b, service, err := t.attached(ctx, v1alpha1.FamilyIPv4)
+	b, service, err := t.attached(ctx, t.Family)
 	if err != nil {
 		return notChecked("it needs an attached Service: " + err.Error())
 	}

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -212,7 +213,7 @@ type binding struct {
 }
 
 func (t *trial) bind(ctx context.Context, family v1alpha1.Family) (binding, error) {
-	claim, err := t.claim(ctx, v1alpha1.IPAddressClaimSpec{ClassName: t.Class, Family: family})
+	claim, err := t.claim(ctx, v1alpha1.IPAddressClaimSpec{ClassName: t.Class, Family: cmp.Or(family, t.Family)})
 	if err != nil {
 		return binding{}, err
 	}

@@ -12,11 +12,11 @@ import (
 
 // reportsConflict plays a load balancer that hands the IP to a stranger.
 func reportsConflict(ctx context.Context, t *trial) error {
-	b, err := t.given(ctx, v1alpha1.FamilyIPv4)
+	b, err := t.given(ctx, t.Family)
 	if err != nil {
 		return err
 	}
-	address, thief := b.addresses[0], newService(t.away, nil)
+	address, thief := b.addresses[0], t.newService(t.away, nil)
 	thief.Spec.LoadBalancerClass = new(nobody)
 	shows := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"loadBalancer":{"ingress":[{"ip":%q}]}}}`, address.IP()))
 	if err := inTurn(

@@ -30,7 +30,8 @@ var _ = DescribeTable("An installation takes a tenant from claim to release, and
 		pods := []*controlplane.Pod{startManager(c, namespace), startManager(c, namespace)}
 		awaitPolicies(c)
 
-		run(c, "kubectl apply -f config/samples/class.yaml -f config/samples/addresses.yaml && kubectl wait ipaddr --all --for=jsonpath={.status.phase}=Available")
+		run(c, "kubectl apply -f config/samples/class.yaml -f config/samples/addresses.yaml")
+		run(c, "kubectl wait ipaddr --all --for=jsonpath={.status.phase}=Available")
 		user := c.Tenant(c.Namespace())
 		user.Shell("apply", "-f", "config/samples/claim.yaml")
 		user.Shell("wait", "ipclaim/web", "--for=condition=Bound", "--timeout=1m")

@@ -75,6 +75,16 @@ var _ = Describe("Allocation", func() {
 		}),
 	)
 
+	It("gives up an IP that came into use while its creation was refused", func() {
+		accepted(Class(Public).Ranged(usual))
+		refusal, claim := driver.tap.Always(creation.Containing(ip1), wiretap.Forbid), Claim(ns, "web").Obj
+		defer refusal.End()
+		tenant.Create(claim)
+		k.AwaitWarning(claim, rangedriver.ReasonProvisioningFailed, "refuses")
+		stranger(ip1)
+		k.Await(claim, BoundWith(ip2))
+	})
+
 	It("steps over an IP that its cache does not know to be taken", func() {
 		accepted(Class(Public).Ranged(usual))
 		driver.tap.Hold(wiretap.Addresses)

@@ -18,6 +18,7 @@ import (
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
+	"sdn.cozystack.io/address-controller/test/wiretap"
 )
 
 var _ = Describe("An attachment", func() {
@@ -90,6 +91,34 @@ var _ = Describe("An attachment", func() {
 		k.Check(Address(ip2).Obj, AttachedTo(nil))
 	})
 
+	It("outlasts a wiped claim status, and a move of its address to another class", func() {
+		service := attached(Service(ns, "web").Using("web"), ip1)
+		version := service.ResourceVersion
+		accepted(Class("other").Ranged(`{addresses: [192.0.2.0/24], metallb: {}}`))
+		claimed(Claim(ns, "later"), ip2)
+		core.Tap.Hold(wiretap.Claims)
+		k.EditStatus(claim, func() { claim.Status = v1alpha1.IPAddressClaimStatus{} })
+		k.Edit(address, func() { address.Spec.ClassName = "other" })
+		defer core.Tap.Release(wiretap.Claims)
+		k.AwaitWarning(service, rangedriver.ReasonForeignPool, "add it to exclude")
+		attached(Service(ns, "later").Using("later"), ip2)
+		k.Check(service, HaveField("ObjectMeta.ResourceVersion", version))
+	})
+
+	It("is left to the tenant in a class that only allocates, with each remedy in turn", func() {
+		foreignPool("192.0.2.0/24")
+		accepted(Class("plain").Ranged(`addresses: [192.0.2.0/24, "2001:db8:1::/64"]`))
+		own := claimed(Claim(ns, "own").Class("plain").Family(v1alpha1.FamilyIPv6), "2001:db8:1::1")
+		service := Service(ns, "own").Using("own").Annotated(metallb.PinAnnotation, "192.0.2.1").Obj
+		tenant.Create(service)
+		k.AwaitWarning(service, rangedriver.ReasonAttachFailed, "spec.family to Dual")
+		k.Await(service, Shows("192.0.2.1"))
+		k.Create(Address("192.0.2.1").Class("plain").BoundTo(own).Obj)
+		k.Await(own, Lists("192.0.2.1", "2001:db8:1::1"))
+		k.AwaitWarning(service, rangedriver.ReasonAttachFailed, "only allocates")
+		k.Check(Address("192.0.2.1").Obj, AttachedTo(nil))
+	})
+
 	It("works for a hand-made address outside the ranges", func() {
 		static := Address("198.51.100.7").Obj
 		k.Create(static)
@@ -153,6 +182,9 @@ var _ = Describe("An attachment", func() {
 		k.Await(Address(old).Obj, AttachedTo(service), InPhase(v1alpha1.AddressBound))
 		Expect(k.Events(service, corev1.EventTypeNormal, "IPAllocated")).To(HaveLen(1), "MetalLB never took it off")
 
+		tenant.Edit(service, func() { delete(service.Annotations, v1alpha1.ServiceClaimAnnotation) })
+		k.AwaitWarning(service, rangedriver.ReasonForeignPool, "cannot be detached")
+		tenant.Edit(service, func() { ServiceBuilder{Obj: service}.Using("legacy") })
 		k.Shell("delete", "ipaddresspool", "old", "-n", controlplane.MetalLBNamespace)
 		k.Await(service, Shows(old), Annotated("metallb.io/ip-allocated-from-pool", "range-public"))
 		tenant.Edit(service, func() { delete(service.Annotations, v1alpha1.ServiceClaimAnnotation) })

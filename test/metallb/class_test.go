@@ -16,7 +16,8 @@ import (
 
 var _ = Describe("A class", func() {
 	It("gets one gated pool and its advertisement, which follow its parameters", func() {
-		class := accepted(Class(Public).Ranged(`{addresses: ["203.0.113.4 - 203.0.113.8", "2001:DB8::/64"], exclude: [203.0.113.8], metallb: {advertise: L2}}`))
+		class := accepted(Class(Public).Ranged(
+			`{addresses: ["203.0.113.4 - 203.0.113.8", "2001:DB8::/64"], exclude: [203.0.113.8], metallb: {advertise: L2}}`))
 		Expect(configuration()).To(Equal("IPAddressPool range-public 203.0.113.4/30 2001:db8::/64\nL2Advertisement range-public range-public\n"))
 		reconfigure(class, `{addresses: [192.0.2.7], metallb: {advertise: BGP, loadBalancerClass: example.com/lb}}`, rangedriver.ReasonAccepted)
 		Expect(configuration()).To(Equal("IPAddressPool range-public 192.0.2.7/32\nBGPAdvertisement range-public range-public\n"))
@@ -38,6 +39,9 @@ var _ = Describe("A class", func() {
 		first := accepted(Class(Public).Ranged(usual))
 		reconfigure(second, `{addresses: [203.0.113.128/25], metallb: {}}`, rangedriver.ReasonOverlap, "Class public has 203.0.113.128-203.0.113.255")
 		k.Check(first, Says(v1alpha1.ConditionAccepted, rangedriver.ReasonAccepted))
+		reconfigure(first, `addresses: [typo]`, rangedriver.ReasonInvalidParameters)
+		reconfigure(second, `addresses: [203.0.113.128/25]`, rangedriver.ReasonOverlap, "pool range-public")
+		reconfigure(first, usual, rangedriver.ReasonAccepted)
 		foreignPool("198.51.100.5-198.51.100.9")
 		reconfigure(second, `{addresses: [198.51.100.0/24], metallb: {}}`, rangedriver.ReasonOverlap, "pool old has 198.51.100.5-198.51.100.9")
 		Expect(configuration()).NotTo(ContainSubstring("range-a-second"))

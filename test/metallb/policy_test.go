@@ -33,6 +33,11 @@ var _ = Describe("The driver's policies", func() {
 		pinned, gated := Service(ns, "pinned").Obj, Service(ns, "gated").Obj
 		pinned.Spec.LoadBalancerIP, gated.Labels = ip2, map[string]string{metallb.GateLabel: Public}
 		Expect(tenant.TryCreate(pinned)).To(RefusedWith(advice))
+		external := Service(ns, "external").ClusterIP().Obj
+		external.Spec.ExternalIPs = []string{"192.0.2.1", ip1}
+		Expect(tenant.TryCreate(external)).To(RefusedWith(advice))
+		external.Spec.ExternalIPs = []string{"192.0.2.1"}
+		Expect(tenant.TryCreate(external)).To(Succeed())
 		Expect(tenant.TryCreate(gated)).To(RefusedWith(advice))
 		Expect(tenant.TryEdit(served, func() { served.Annotations["metallb.io/allow-shared-ip"] = "key" })).To(RefusedWith("cannot be shared"))
 		for _, disguised := range []string{"::ffff:" + ip2, ip2 + strings.Repeat(" ", 100)} {
@@ -53,6 +58,7 @@ var _ = Describe("The driver's policies", func() {
 		plain := Service(ns, "plain").Obj
 		tenant.Create(plain)
 		Eventually(tenant.TryEditStatus).WithArguments(plain, func() { ServiceBuilder{Obj: plain}.Showing(ip2) }).Should(RefusedWith("no claim gives it"))
+		Expect(tenant.TryEditStatus(plain, func() { ServiceBuilder{Obj: plain}.Showing("::ffff:" + ip1) })).NotTo(Succeed())
 		Expect(tenant.TryEditStatus(served, func() { ServiceBuilder{Obj: served}.Showing(ip2) })).To(RefusedWith("no claim gives it"))
 		Expect(tenant.TryEditStatus(plain, func() { plain.Labels = map[string]string{metallb.GateLabel: Public} })).To(RefusedWith("set by the driver"))
 	})

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -13,6 +14,7 @@ import (
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/rangedriver"
 	"sdn.cozystack.io/address-controller/internal/rangedriver/metallb"
+	"sdn.cozystack.io/address-controller/test/conformance"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
 )
@@ -68,6 +70,13 @@ var _ = It("The conformance program passes the driver", func(ctx context.Context
 	Expect(regexp.MustCompile(`(?m)^\d\. .* passed$`).FindAllString(run.Log(), -1)).To(HaveLen(6), run.Log())
 	Expect(os.ReadFile(junit)).To(And(ContainSubstring(`<testcase name="attaches-dual-stack"`), Not(ContainSubstring("<failure"))))
 	Expect(k.Objects()).To(ContainElement(HaveField("ObjectMeta.Name", Public)))
+
+	accepted(Class("six").Ranged(`{addresses: ["2001:db8:6::/64"], metallb: {}}`))
+	report, err := conformance.Run(ctx, conformance.Config{
+		Cluster: k.Config, Class: "six", Family: v1alpha1.FamilyIPv6, Features: []conformance.Feature{conformance.Conflict}, Quiet: time.Millisecond,
+	})
+	k.Must(err)
+	Expect([]conformance.Verdict{report.Verdict(1), report.Verdict(2), report.Verdict(6)}).To(HaveEach(conformance.Passed), report.String())
 
 	blind, err := k.RunWithEnv([]string{"KUBECONFIG=" + k.Kubeconfig}, program, "--class="+Public)
 	k.Must(err)

@@ -57,6 +57,8 @@ var _ = It("keep lets a tenant's auto-claimed IP outlive its Service", func() {
 	k.Await(claim, BoundWith(ip1))
 	Expect(as(tenant, "", "keep service/other")).To(fails(1, "belongs to Service shop"))
 	Expect(as(tenant, "", "keep service/plain")).To(fails(1, "not found"))
+	k.Show(service, ip1)
+	expectNoChange("adopt service/shop -n NS --class public", fails(1, "kubectl ipaddr keep service/shop -n "+ns))
 	expectNoChange("keep service/shop -n NS --dry-run", prints("dry run"))
 	Expect(as(tenant, "", "keep service/shop")).To(prints("outlives the Service"))
 	Expect(as(tenant, "", "keep shop")).To(prints("unchanged"))
@@ -86,6 +88,9 @@ var _ = Describe("hold, unhold and recycle", func() {
 		k.Create(Address(ip3).Obj)
 		expectNoChange("recycle "+ip1, fails(1, "held by the live ipclaim/web"))
 		expectNoChange("recycle "+ip2, fails(1, "service/stale", "still shows"))
+		Expect(ipaddr("hold " + ip2)).To(prints("held"))
+		k.Shell("patch", "ipclass", Public, "--type=merge", `-p={"spec":{"releaseDelay":"1h"}}`)
+		expectNoChange("unhold "+ip2, fails(1, "service/stale", "still shows"))
 		expectNoChange("hold "+ip1, fails(1, "deleted with its claim"))
 		expectNoChange("hold "+ip3, fails(1, "has no effect"))
 	})
@@ -106,6 +111,15 @@ var _ = Describe("assign", func() {
 		k.Await(chosen, BoundWith(ip1))
 		expectNoChange("assign "+ip1+" claim/chosen -n "+elsewhere, prints("unchanged"))
 		k.Check(rival, Lists())
+	})
+
+	It("moves both addresses to a new Dual claim, which takes no free one meanwhile", func() {
+		released(Address(ip2))
+		released(Address("2001:db8::2"))
+		k.Create(Address(ip1).Obj, Address(ipv6).Obj)
+		expectNoChange("assign "+ip2+" "+ip1+" claim/dual -n NS --create", fails(1, "would not accept"))
+		Expect(ipaddr("assign " + ip2 + " 2001:db8::2 claim/dual -n NS --create")).To(prints("created"))
+		k.Await(Claim(ns, "dual").Obj, BoundWith("2001:db8::2", ip2))
 	})
 
 	It("refuses while another namespace announces the IP, and what the claim would not take", func() {

@@ -50,6 +50,9 @@ var _ = Describe("audit", func() {
 		bound(Claim(ns, "web"), Address(ip2))
 		k.Create(Claim(ns, "waiting").Obj, Service(ns, "web").Using("web").Obj)
 		expectNoChange("audit -o json", prints(`"findings": []`))
+		Expect(ipaddr("audit -n typo")).To(fails(1, `no namespace "typo"`))
+		showing(Service(k.Namespace(), "stranger"), ip2)
+		Expect(ipaddr("audit")).To(And(HaveField("Code", 3), HaveField("Out", ContainSubstring("service/stranger"))))
 	})
 
 	It("finds each kind of trouble, and its fixes work", func(ctx context.Context) {
@@ -130,17 +133,19 @@ var _ = Describe("explain", func() {
 
 	It("says what is awaited, and gives the command for it", func() {
 		address := released(Address(ip1))
+		released(Address(ip3))
 		k.Create(Claim(ns, "waiting").Obj, Claim(ns, "lost").Class("nowhere").Obj, Claim(ns, "named").Naming(address.Name).Obj,
 			Service(ns, "dangling").Using("\x1b[2J").Obj)
 		showing(Service(ns, "legacy"), ip2)
 		mgr.Settle()
 		for start, fix := range map[string]string{
 			"claim/waiting": "kubectl ipaddr add --class public", "claim/lost": `"className":"CLASS"`,
-			"claim/named": "kubectl ipaddr assign ip-203-0-113-1 ipclaim/named -n " + ns, ip1: "kubectl ipaddr recycle ip-203-0-113-1",
+			"claim/named": "kubectl ipaddr assign ip-203-0-113-1 ipclaim/named -n " + ns, ip3: "kubectl ipaddr recycle ip-203-0-113-3",
 			"service/legacy": "kubectl ipaddr adopt service/legacy", "service/dangling": "kubectl annotate service/dangling",
 		} {
 			Expect(ipaddr("explain -n NS " + start)).To(And(prints(fix), HaveField("Out", Not(ContainSubstring("\x1b")))))
 		}
+		Expect(ipaddr("explain " + ip1).Out).To(And(ContainSubstring("ipaddr assign"), Not(ContainSubstring("ipaddr recycle"))))
 	})
 
 	It("works with a tenant's rights, and says what it could not see", func() {

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -58,6 +59,23 @@ var _ = Describe("relink", func() {
 		Expect(relink(backup, "")).To(prints("owned by service/shop"))
 		k.Check(Claim(ns, "shop").Obj, HaveField("ObjectMeta.OwnerReferences", ConsistOf(HaveField("UID", service.UID))))
 		Expect(relink(backup, "").Out).NotTo(MatchRegexp("relinked|owned|created"))
+
+		kept := Claim(ns, "shop").Obj
+		k.Edit(kept, func() { kept.OwnerReferences = nil })
+		Expect(relink(backup, "").Code).To(BeZero())
+		k.Check(kept, HaveField("ObjectMeta.OwnerReferences", BeEmpty()))
+	})
+
+	It("offers no address that was Lost, and keeps a waiting claim in its class", func() {
+		lost, waiting := Address("192.0.2.9").Phase(v1alpha1.AddressLost).Obj, Claim(ns, "waiting").Class("").Obj
+		lost.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("IPAddress"))
+		waiting.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("IPAddressClaim"))
+		waiting.UID, waiting.Status.ClassName = "old", Public
+		more, err := json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": []any{lost, waiting}})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(relink(backup+"---\n"+string(more), "--create")).To(fails(0, "ip-192-0-2-9 was in the phase Lost"))
+		Expect(k.Load(lost)).NotTo(Succeed())
+		k.Check(waiting, HaveField("Spec.ClassName", Public))
 	})
 
 	It("mends what another tool restored with the UIDs cut out, from a folder", func() {
@@ -80,7 +98,8 @@ var _ = Describe("relink", func() {
 		Expect(k.Objects()).To(BeEmpty())
 
 		withoutStatus := regexp.MustCompile(`(?m)^  status:\n(    .*\n)*`).ReplaceAllString(backup, "")
-		Expect(relink(withoutStatus, "--create")).To(And(fails(1, "ipclaim/former", "is ambiguous"), HaveField("Out", ContainSubstring("relinked to ipclaim/shop"))))
+		Expect(relink(withoutStatus, "--create")).To(And(fails(1, "ipclaim/former", "is ambiguous"),
+			HaveField("Out", ContainSubstring("relinked to ipclaim/shop"))))
 		taken, other := Address(ip2).Obj, Claim(ns, "other").Obj
 		k.Create(other)
 		k.Edit(taken, func() { AddressBuilder{Obj: taken}.BoundTo(other) })

@@ -97,7 +97,7 @@ func bound(claim ClaimBuilder, address AddressBuilder) (*v1alpha1.IPAddressClaim
 
 func released(builder AddressBuilder) *v1alpha1.IPAddress {
 	GinkgoHelper()
-	claim, address := bound(Claim(ns, "former"), builder)
+	claim, address := bound(Claim(ns, "former").Family(builder.Obj.Family()), builder)
 	k.Delete(claim)
 	k.AwaitGone(claim)
 	k.Await(address, InPhase(v1alpha1.AddressReleased))

@@ -413,12 +413,13 @@ spec:
     - alert: IPAddressClaimLost
       annotations:
         runbook: docs/monitoring.md#ipaddressclaimlost
-        summary: A claim in namespace {{ $labels.namespace }} has lost an IP.
+        summary: A claim in namespace {{ $labels.namespace }} was Bound, and lacks
+          an IP.
       expr: max by (namespace, class) (address_controller_ipaddressclaims{phase="Lost"})
         > 0
       for: 2m
       labels:
-        severity: critical
+        severity: warning
     - alert: IPAddressClaimPending
       annotations:
         runbook: docs/monitoring.md#ipaddressclaimpending

@@ -275,13 +275,22 @@ spec:
     message: 'that pool belongs to an IPAddressClass and cannot be asked for: create
       an IPAddressClaim, and name it in the annotation local.sdn.cozystack.io/ip-address-claim'
     reason: Forbidden
-  - expression: variables.newlyShown.all(shown, variables.gated && variables.pins.exists(pin,
-      pin.split(',').exists(text, isIP(text.trim()) && ip(text.trim()) == ip(shown)))
-      || !params.spec.addresses.exists(subnet, isCIDR(subnet) && cidr(subnet).containsIP(ip(shown))))
-      || variables.exempt
-    message: 'that IP belongs to an IPAddressClass, and no claim gives it to this
-      Service: leave the status to the load balancer, and name a claim in the annotation
-      local.sdn.cozystack.io/ip-address-claim'
+  - expression: '!has(object.spec.externalIPs) || oldObject != null && object.spec.externalIPs
+      == oldObject.spec.?externalIPs.orValue([]) || size(object.spec.externalIPs)
+      <= 32 && object.spec.externalIPs.all(text, oldObject != null && text in oldObject.spec.?externalIPs.orValue([])
+      || isIP(text) && !params.spec.addresses.exists(subnet, isCIDR(subnet) && cidr(subnet).containsIP(ip(text))))
+      || variables.exempt'
+    message: 'spec.externalIPs has over 32 entries, or one that is not in plain form
+      or belongs to an IPAddressClass: create an IPAddressClaim, and name it in the
+      annotation local.sdn.cozystack.io/ip-address-claim'
+    reason: Forbidden
+  - expression: variables.newlyShown.all(shown, isIP(shown) && ( variables.gated &&
+      variables.pins.exists(pin, pin.split(',').exists(text, isIP(text.trim()) &&
+      ip(text.trim()) == ip(shown))) || !params.spec.addresses.exists(subnet, isCIDR(subnet)
+      && cidr(subnet).containsIP(ip(shown))))) || variables.exempt
+    message: 'that IP is not in plain form, or belongs to an IPAddressClass and no
+      claim gives it to this Service: leave the status to the load balancer, and name
+      a claim in the annotation local.sdn.cozystack.io/ip-address-claim'
     reason: Forbidden
   variables:
   - expression: authorizer.group('local.sdn.cozystack.io').resource('policies').name('range-services').check('bypass').allowed()
@@ -296,7 +305,7 @@ spec:
       string(oldObject.spec.?loadBalancerIP.orValue(''))]))
     name: newPins
   - expression: object.?status.?loadBalancer.?ingress.orValue([]).map(entry, entry.?ip.orValue('')).filter(text,
-      isIP(text) && (oldObject == null || !oldObject.?status.?loadBalancer.?ingress.orValue([]).exists(old,
+      text != '' && (oldObject == null || !oldObject.?status.?loadBalancer.?ingress.orValue([]).exists(old,
       old.?ip.orValue('') == text)))
     name: newlyShown
   - expression: object.metadata.?labels[?'range.drivers.local.sdn.cozystack.io/gate'].orValue('')

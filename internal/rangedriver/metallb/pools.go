@@ -123,6 +123,9 @@ func (p Pools) find(match func(Pool) bool) *Pool {
 
 // Handover tells an admin how to get an IP out of another pool and into its class's.
 func Handover(ip netip.Addr, from *Pool, class string) string {
+	if from.Class != "" {
+		return fmt.Sprintf("%s is of class %s, and lies in the ranges of class %s: have an admin add it to exclude there.", ip, class, from.Class)
+	}
 	return fmt.Sprintf("MetalLB's pool %s covers %s, so the IP is not protected and class %s cannot move it: "+
 		"have an admin take %s out of spec.addresses of that IPAddressPool.", from.Name, ip, class, ip)
 }

@@ -30,6 +30,7 @@ func main() {
 		}
 		return nil
 	})
+	flag.StringVar((*string)(&config.Family), "family", "IPv4", "What most checks ask for: IPv4, or IPv6 for a class that has nothing else.")
 	flag.DurationVar(&config.Timeout, "timeout", time.Minute, "How long the driver may take for one step.")
 	flag.DurationVar(&config.Quiet, "quiet", 2*time.Second, "How long to watch for something that must not happen.")
 	flag.Parse()
