@@ -33,6 +33,7 @@ for platform; do
 	archive=address-controller_${version}_${os}_$arch.tar.gz
 	tar -czf "$out/$archive" -C "$folder" .
 	sum=$(sha256sum "$out/$archive" | cut -d ' ' -f 1)
+	# shellcheck disable=SC2016 # That is sed's last line.
 	krew '/^  - selector:/,$p' "s|\${OS}|$os|; s|\${ARCH}|$arch|; s|\${ARCHIVE}|$archive|; s|\${SHA256}|$sum|"
 done
 cd "$out"

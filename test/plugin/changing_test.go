@@ -28,7 +28,8 @@ var _ = Describe("adopt", func() {
 		expectNoChange(line+" --dry-run", prints("ipclaim/web -n "+ns+" created (dry run)"))
 		expectNoChange(line+" --dry-run=server", prints("ipaddr/ip-203-0-113-1 created (dry run)"))
 		Expect(ipaddr(line)).To(prints("annotated"))
-		k.Await(Claim(ns, "web").Obj, BoundWith(ipv6, ip1), HaveField("ObjectMeta.OwnerReferences", BeEmpty()))
+		k.Await(Claim(ns, "web").Obj, BoundWith(ipv6, ip1), HaveField("Spec.Family", v1alpha1.FamilyDual),
+			HaveField("ObjectMeta.OwnerReferences", BeEmpty()))
 		k.Check(service, Shows(ip1, ipv6), Annotated(v1alpha1.ServiceClaimAnnotation, "web"))
 		expectNoChange(line, prints("unchanged"))
 	})
