@@ -14,7 +14,8 @@ func servesStamped(ctx context.Context, t *trial) error {
 }
 
 func ignoresOthers(ctx context.Context, t *trial) error {
-	return t.leavesUnserved(ctx, v1alpha1.IPAddressClaimSpec{ClassName: t.home, Family: t.Family}, "it provisioned for a claim that is stamped for another driver")
+	return t.leavesUnserved(ctx, v1alpha1.IPAddressClaimSpec{ClassName: t.home, Family: t.Family},
+		"it provisioned for a claim that is stamped for another driver")
 }
 
 func respectsAddressName(ctx context.Context, t *trial) error {
