@@ -76,7 +76,14 @@ vet: ## Run go vet.
 # One package at a time, since each suite starts a control plane.
 .PHONY: test
 test: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run all Go tests. Pass go test flags in ARGS.
-	go test -p 1 -count 1 -timeout 25m ./... $(ARGS)
+	go test -p 1 -count 1 -timeout 25m $$(go list ./... | grep -v /test/fault) $(ARGS)
+	@$(MAKE) --no-print-directory test-fault
+
+# The specs that wait for a lease to run out use little CPU, so they run beside the rest.
+.PHONY: test-fault
+test-fault: control-plane ## Run the quick fault tests alone.
+	go test -count 1 ./test/fault -ginkgo.label-filter leases $(ARGS) & leases=$$!; \
+	go test -count 1 ./test/fault -ginkgo.label-filter '!leases' $(ARGS) || { wait; exit 1; }; wait $$leases
 
 .PHONY: test-race
 test-race: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run all tests under the race detector, which needs a C compiler.

@@ -15,7 +15,7 @@ import (
 	. "sdn.cozystack.io/address-controller/test/harness"
 )
 
-var _ = Describe("With two manager processes", Ordered, ContinueOnFailure, func() {
+var _ = Describe("With two manager processes", Label("leases"), Ordered, ContinueOnFailure, func() {
 	const claims, addresses = 100, 120
 	var (
 		program, kubeconfig string

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/test/controlplane"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 )
 
@@ -98,8 +99,11 @@ var _ = Describe("audit", func() {
 	})
 })
 
-var _ = It("usage and audit take a few seconds at most on 10,000 addresses", func() {
+var _ = It("usage and audit take a few seconds at most on 10,000 addresses", func(ctx context.Context) {
 	const count = 10000
+	// It is timed as users have it, so never under the race detector.
+	programs := GinkgoT().TempDir()
+	Expect(k.Bash(ctx, controlplane.Path("."), programs, "go build -o '"+programs+"' ./cmd/kubectl-ipaddr")).Error().NotTo(HaveOccurred())
 	mgr.Stop()
 	var objects []client.Object
 	for i := range count {
@@ -113,7 +117,7 @@ var _ = It("usage and audit take a few seconds at most on 10,000 addresses", fun
 	Eventually(ipaddr).WithArguments("usage public -o json").Should(prints(`"bound": 10000`))
 	for _, command := range []string{"usage", "audit"} {
 		started := time.Now()
-		Expect(ipaddr(command).Code).To(BeZero())
+		Expect(admin.Bash(ctx, programs, programs, "kubectl ipaddr "+command)).To(ContainSubstring("10000"))
 		AddReportEntry(command, time.Since(started).Round(10*time.Millisecond))
 		Expect(time.Since(started)).To(BeNumerically("<", 5*time.Second))
 	}
