@@ -117,7 +117,7 @@ var _ = It("usage and audit take a few seconds at most on 10,000 addresses", fun
 	Eventually(ipaddr).WithArguments("usage public -o json").Should(prints(`"bound": 10000`))
 	for _, command := range []string{"usage", "audit"} {
 		started := time.Now()
-		Expect(admin.Bash(ctx, programs, programs, "kubectl ipaddr "+command)).To(ContainSubstring("10000"))
+		Expect(admin.Bash(ctx, programs, programs, "kubectl ipaddr "+command)).To(MatchRegexp(`\b1000[01]\b`)) // The sentinel may count.
 		AddReportEntry(command, time.Since(started).Round(10*time.Millisecond))
 		Expect(time.Since(started)).To(BeNumerically("<", 5*time.Second))
 	}
