@@ -54,6 +54,8 @@ func (e *editor) assign(ctx context.Context, arguments []string, key ledger.Key,
 	}
 	claim := s.Claims.Get(key)
 	switch {
+	case len(given) == 2 && given[0].Family() == given[1].Family():
+		return fmt.Errorf("%s and %s are of one family, and a claim holds one address of each", nameOf(given[0]), nameOf(given[1]))
 	case claim == nil && !create:
 		return fmt.Errorf("there is no claim %s in namespace %s: add --create to make it", key.Name, key.Namespace)
 	case claim == nil:

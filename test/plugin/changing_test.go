@@ -118,7 +118,9 @@ var _ = Describe("assign", func() {
 		released(Address(ip2))
 		released(Address("2001:db8::2"))
 		k.Create(Address(ip1).Obj, Address(ipv6).Obj)
-		expectNoChange("assign "+ip2+" "+ip1+" claim/dual -n NS --create", fails(1, "would not accept"))
+		for _, pair := range []string{ip1 + " " + ip2, ip2 + " " + ip1, ip2 + " " + ip2} {
+			expectNoChange("assign "+pair+" claim/dual -n NS --create", fails(1, "are of one family"))
+		}
 		Expect(ipaddr("assign " + ip2 + " 2001:db8::2 claim/dual -n NS --create")).To(prints("created"))
 		k.Await(Claim(ns, "dual").Obj, BoundWith("2001:db8::2", ip2))
 	})
