@@ -30,13 +30,9 @@ It is safe to run again.`,
 		Example:           `  kubectl ipaddr adopt service/web -n shop --class public`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: p.complete(services),
-	}, func(ctx context.Context, e *editor, args []string) error {
-		key, err := p.key(services, args[0])
-		if err != nil {
-			return err
-		}
-		return persistently(func() error { return e.adopt(ctx, key, class, claim) })
-	})
+	}, onNamed(services, func(ctx context.Context, e *editor, key ledger.Key, _ []string) error {
+		return e.adopt(ctx, key, class, claim)
+	}))
 	p.addClassFlag(command, &class)
 	command.Flags().StringVar(&claim, "claim", "", "The name of the claim. Defaults to the one that the Service names, or else to its own.")
 	return command
@@ -73,9 +69,7 @@ func (e *editor) adopt(ctx context.Context, key ledger.Key, className, claimName
 	} else if err := e.create(ctx, claim); err != nil {
 		return err
 	}
-	if err := edit(ctx, e, service, "annotated", func(service *corev1.Service) {
-		metav1.SetMetaDataAnnotation(&service.ObjectMeta, v1alpha1.ServiceClaimAnnotation, claim.Name)
-	}); err != nil {
+	if err := e.nameClaimOn(ctx, service, claim); err != nil {
 		return err
 	}
 	for _, ip := range slices.Backward(ips) {
@@ -85,6 +79,12 @@ func (e *editor) adopt(ctx context.Context, key ledger.Key, className, claimName
 	}
 	e.adviseHandover(ctx, service, class)
 	return nil
+}
+
+func (e *editor) nameClaimOn(ctx context.Context, service *corev1.Service, claim *v1alpha1.IPAddressClaim) error {
+	return edit(ctx, e, service, "annotated", func(service *corev1.Service) {
+		metav1.SetMetaDataAnnotation(&service.ObjectMeta, v1alpha1.ServiceClaimAnnotation, claim.Name)
+	})
 }
 
 // claimToAdopt returns the claim of an earlier run, or a new one with no UID.
@@ -165,8 +165,9 @@ func (e *editor) adviseHandover(ctx context.Context, service *corev1.Service, cl
 	if obstacle := metallb.Obstacle(service, shown(service)); obstacle != "" {
 		e.note("%s", obstacle)
 	}
+	others := metallb.ReadPools(list).Besides(class.Name)
 	for _, ip := range shown(service) {
-		if pool := metallb.ReadPools(list).Besides(class.Name).Covering(ip); pool != nil {
+		if pool := others.Covering(ip); pool != nil {
 			e.note("%s The Service is without the IP for a moment then, until the driver's pool has it.", metallb.Handover(ip, pool, class.Name))
 		}
 	}

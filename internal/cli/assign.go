@@ -28,13 +28,9 @@ of another namespace still has the IP, and if the claim would not accept the add
   kubectl ipaddr assign 203.0.113.7 2001:db8::7 claim/mail -n shop --create`,
 		Args:              cobra.RangeArgs(2, 3),
 		ValidArgsFunction: p.complete(addresses, claims),
-	}, func(ctx context.Context, e *editor, args []string) error {
-		key, err := p.key(claims, args[len(args)-1])
-		if err != nil {
-			return err
-		}
-		return persistently(func() error { return e.assign(ctx, args[:len(args)-1], key, create) })
-	})
+	}, onNamed(claims, func(ctx context.Context, e *editor, key ledger.Key, args []string) error {
+		return e.assign(ctx, args, key, create)
+	}))
 	command.Flags().BoolVar(&create, "create", false, "Create the claim if it is missing, such that it gets no other address meanwhile.")
 	return command
 }

@@ -60,6 +60,17 @@ func persistently(decide func() error) error {
 	return retry.RetryOnConflict(wait.Backoff{Steps: 8, Duration: 20 * time.Millisecond, Factor: 1.5, Jitter: 1}, decide)
 }
 
+// onNamed is the work of a command whose last argument names an object of that kind. It is done persistently.
+func onNamed(k *kind, work func(context.Context, *editor, client.ObjectKey, []string) error) func(context.Context, *editor, []string) error {
+	return func(ctx context.Context, e *editor, args []string) error {
+		key, err := e.key(k, args[len(args)-1])
+		if err != nil {
+			return err
+		}
+		return persistently(func() error { return work(ctx, e, key, args[:len(args)-1]) })
+	}
+}
+
 func (e *editor) report(object client.Object, action string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

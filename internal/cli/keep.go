@@ -22,13 +22,9 @@ func (p *plugin) keepCommand() *cobra.Command {
 		Example:           `  kubectl ipaddr keep service/shop`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: p.complete(services),
-	}, func(ctx context.Context, e *editor, args []string) error {
-		key, err := p.key(services, args[0])
-		if err != nil {
-			return err
-		}
-		return persistently(func() error { return e.keep(ctx, key) })
-	})
+	}, onNamed(services, func(ctx context.Context, e *editor, key ledger.Key, _ []string) error {
+		return e.keep(ctx, key)
+	}))
 }
 
 func (e *editor) keep(ctx context.Context, key ledger.Key) error {
@@ -50,9 +46,7 @@ func (e *editor) keep(ctx context.Context, key ledger.Key) error {
 	}
 	// Once it is an ordinary claim, the core would not name it on the Service.
 	if !named {
-		if err := edit(ctx, e, service, "annotated", func(service *corev1.Service) {
-			metav1.SetMetaDataAnnotation(&service.ObjectMeta, v1alpha1.ServiceClaimAnnotation, claim.Name)
-		}); err != nil {
+		if err := e.nameClaimOn(ctx, service, claim); err != nil {
 			return err
 		}
 	}

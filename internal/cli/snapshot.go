@@ -128,7 +128,7 @@ func (s *snapshot) service(key client.ObjectKey) *corev1.Service {
 
 // liveClass returns a class that new addresses can join.
 func (s *snapshot) liveClass(name string) (*v1alpha1.IPAddressClass, error) {
-	switch class := s.Classes.Get(ledger.Key{Name: name}); {
+	switch class := s.class(name); {
 	case class == nil:
 		return nil, fmt.Errorf("there is no class %q: see kubectl get ipclass", name)
 	case class.DeletionTimestamp != nil:

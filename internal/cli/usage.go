@@ -65,7 +65,7 @@ func (p *plugin) usage(ctx context.Context, class string, byNamespace bool) erro
 	}
 	all := s.tally(byNamespace)
 	ofClass := func(row *usageRow) bool { return class == "" || row.Class == class }
-	if class != "" && s.Classes.Get(ledger.Key{Name: class}) == nil && !slices.ContainsFunc(all, ofClass) {
+	if class != "" && s.class(class) == nil && !slices.ContainsFunc(all, ofClass) {
 		return fmt.Errorf("there is no class %q: see kubectl get ipclass", class)
 	}
 	rows := append([]*usageRow{}, slices.DeleteFunc(all, func(row *usageRow) bool { return !ofClass(row) || !p.inScope(row.Namespace) })...)
