@@ -49,6 +49,10 @@ func (r *addressReconciler) reconcile(ctx context.Context, key types.NamespacedN
 	}
 	// While the core holds it, a live claim does, and may attach it yet.
 	if address.DeletionTimestamp != nil && address.Status.AssociatedTo == nil && !slices.Contains(address.Finalizers, v1alpha1.AddressFinalizer) {
+		// Once the object is gone, any claim can get its IP.
+		if wait := r.drains.remaining("", address.IP()); wait > 0 {
+			return wait, nil
+		}
 		return 0, patch(ctx, r.client, address, func() { controllerutil.RemoveFinalizer(address, Finalizer) })
 	}
 	offender, err := r.offender(ctx, address, r.attaches(class))

@@ -51,6 +51,9 @@ func (r *attacher) reconcile(ctx context.Context, key types.NamespacedName) (tim
 	if !a.due() {
 		return soon, nil // The cache may never see what made the difference.
 	}
+	if wait := r.drains.remaining(key.Namespace, a.ips()...); wait > 0 {
+		return wait, nil
+	}
 	err = r.carryOut(ctx, a)
 	if refused(err) && a.service != nil {
 		r.events.warn(key, a.service, noticeOf(ReasonAttachFailed, "The API server refuses the driver's write: ask an admin to allow it (%v).", err))
@@ -116,6 +119,7 @@ func (r *attacher) carryOut(ctx context.Context, a attachment) error {
 	}
 	// MetalLB writes under the resourceVersion, so an IP that this version lacks cannot come back.
 	for _, address := range slices.DeleteFunc(a.stale, a.shows) {
+		r.drains.start(address.IP(), a.key.Namespace)
 		if err := patchStatus(ctx, r.client, address, func() { address.Status.AssociatedTo = nil }); err != nil {
 			return err
 		}

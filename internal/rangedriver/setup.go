@@ -36,7 +36,10 @@ type driver struct {
 	client    client.Client
 	live      client.Reader
 	allocator *allocator
+	drains    *drains
 	backend   *metallb.Backend
+	// elects is set if this instance may take over from another at any moment.
+	elects bool
 
 	claims, addresses, classes, services queue
 }
@@ -64,7 +67,7 @@ func Setup(ctx context.Context, config *rest.Config, options manager.Options, se
 	}
 
 	d := &driver{
-		client: mgr.GetClient(), live: mgr.GetAPIReader(),
+		client: mgr.GetClient(), live: mgr.GetAPIReader(), drains: newDrains(), elects: options.LeaderElection,
 		claims: newQueue("provision"), addresses: newQueue("conflict"), classes: newQueue("pool"), services: newQueue("attach"),
 	}
 	d.allocator = newAllocator(d.claims.add)
@@ -95,6 +98,9 @@ func Setup(ctx context.Context, config *rest.Config, options manager.Options, se
 
 // lead runs while this instance is the leader, and closes ready once the allocator knows every IP in use.
 func (d *driver) lead(ctx context.Context, mgr manager.Manager, claims *provisioner, ready chan<- struct{}) error {
+	if d.elects {
+		d.drains.startAll()
+	}
 	err := d.watch(ctx, mgr.GetCache())
 	if err == nil {
 		err = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {

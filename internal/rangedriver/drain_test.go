@@ -1,0 +1,26 @@
+package rangedriver
+
+import (
+	"net/netip"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestADrainHoldsUpOnlyOtherNamespaces(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, d := NewWithT(t), newDrains()
+		detached, idle := netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("192.0.2.2")
+		d.start(detached, "shop")
+		g.Expect(d.remaining("shop", detached)).To(BeZero(), "a move within the namespace")
+		g.Expect(d.remaining("store", idle)).To(BeZero())
+		g.Expect(d.remaining("store", idle, detached)).To(Equal(DrainTime))
+
+		<-time.After(DrainTime + time.Nanosecond) // The clock is synctest's.
+		g.Expect(d.remaining("store", detached)).To(BeZero())
+		d.start(idle, "shop")
+		g.Expect(d.byIP).To(HaveLen(1), "ended drains are forgotten")
+	})
+}
