@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [lab, released]
 linters:
   default: standard
   enable:

@@ -6,6 +6,8 @@ KUBECTL ?= kubectl
 BIN ?= bin
 IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+# The commit of the release that test-upgrade and test-compat start from.
+RELEASED ?= d865d96
 
 SHELL = /usr/bin/env bash -o pipefail
 .SHELLFLAGS = -ec
@@ -16,7 +18,12 @@ CONTROLLER_GEN = bin/tools/controller-gen
 KUSTOMIZE = bin/tools/kustomize
 HELM = bin/tools/helm
 METALLB = bin/tools/metallb
+SPEAKER = bin/tools/metallb-speaker
+PROMETHEUS = bin/tools/prometheus
+PROMETHEUS_OPERATOR = bin/tools/prometheus-operator
+APIDIFF = bin/tools/apidiff
 GOLANGCI_LINT = bin/tools/golangci-lint
+RELEASED_DIR = bin/released/$(RELEASED)
 
 .PHONY: help
 help: ## Show the targets.
@@ -71,11 +78,11 @@ lint: $(GOLANGCI_LINT) ## Run golangci-lint on all code, tests too.
 
 .PHONY: vet
 vet: ## Run go vet.
-	go vet ./...
+	go vet -tags lab,released ./...
 
 # One package at a time, since each suite starts a control plane.
 .PHONY: test
-test: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run all Go tests. Pass go test flags in ARGS.
+test: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run the tests that need only Go and make. Pass go test flags in ARGS.
 	go test -p 1 -count 1 -timeout 25m $$(go list ./... | grep -v /test/fault) $(ARGS)
 	@$(MAKE) --no-print-directory test-fault
 
@@ -86,12 +93,41 @@ test-fault: control-plane ## Run the quick fault tests alone.
 	go test -count 1 ./test/fault -ginkgo.label-filter '!leases' $(ARGS) || { wait; exit 1; }; wait $$leases
 
 .PHONY: test-race
-test-race: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run all tests under the race detector, which needs a C compiler.
+test-race: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run the same tests under the race detector, which needs a C compiler.
 	CGO_ENABLED=1 go test -race -p 1 -count 1 -timeout 45m ./... $(ARGS)
 
 .PHONY: test-alerts
 test-alerts: ## Test the alerts and the dashboard's queries with promtool.
 	hack/test-alerts.sh
+
+# A suite in the lab cannot download anything, so its target first builds all that it runs.
+LAB_TEST = go test -tags lab -exec $(CURDIR)/hack/lab.sh -count 1 -timeout 25m -v
+
+.PHONY: test-packets
+test-packets: lab-tools build $(METALLB) $(SPEAKER) ## Send real packets to claimed IPs, in a lab of network namespaces.
+	$(LAB_TEST) ./test/packets $(ARGS)
+
+.PHONY: test-upgrade
+test-upgrade: lab-tools build $(METALLB) $(SPEAKER) $(HELM) $(RELEASED_DIR) ## Upgrade from the release and roll back, under traffic.
+	RELEASED_DIR=$(CURDIR)/$(RELEASED_DIR) $(LAB_TEST) ./test/upgrade $(ARGS)
+
+.PHONY: test-image
+test-image: image-tools $(HELM) $(PROMETHEUS) $(PROMETHEUS_OPERATOR) ## Build the image, run it under runc, and scrape it with Prometheus.
+	go mod download
+	$(LAB_TEST) ./test/image $(ARGS)
+
+.PHONY: test-compat
+test-compat: build $(APIDIFF) $(RELEASED_DIR) ## Fail on a change that breaks users of the release.
+	RELEASED_DIR=$(CURDIR)/$(RELEASED_DIR) go test -tags released -count 1 ./test/compat $(ARGS)
+
+.PHONY: lab-tools image-tools
+lab-tools:
+	@hack/require.sh ip=iproute2 nft=nftables bird=bird2
+image-tools:
+	@hack/require.sh --root ip=iproute2 buildah=buildah runc=runc
+
+bin/released/%:
+	hack/build-released.sh $* $@
 
 DURATION ?= 20m
 .PHONY: soak
@@ -135,7 +171,18 @@ undeploy: $(KUSTOMIZE) ## Remove the manager, the driver and the policies. The C
 	$(KUBECTL) delete --ignore-not-found -f dist/range-driver.yaml -f dist/policies.yaml
 	$(KUSTOMIZE) build config/core | $(KUBECTL) delete --ignore-not-found -f -
 
-# Each tool is pinned in a module of its own.
+# Programs that must work together share a module. Prometheus is built here since Debian's cannot discover Kubernetes' targets.
+$(METALLB): BUILD = go.universe.tf/metallb/controller
+$(SPEAKER): BUILD = go.universe.tf/metallb/speaker
+$(METALLB) $(SPEAKER): hack/tools/metallb/go.mod hack/tools/metallb/go.sum
+$(PROMETHEUS): BUILD = -tags remove_all_sd,enable_kubernetes_sd github.com/prometheus/prometheus/cmd/prometheus
+$(PROMETHEUS_OPERATOR): BUILD = github.com/prometheus-operator/prometheus-operator/cmd/operator
+$(PROMETHEUS) $(PROMETHEUS_OPERATOR): hack/tools/prometheus/go.mod hack/tools/prometheus/go.sum
+$(METALLB) $(SPEAKER) $(PROMETHEUS) $(PROMETHEUS_OPERATOR):
+	@echo "building $(@F) (once)"
+	@go -C $(<D) build -o $(CURDIR)/$@ $(BUILD)
+
+# Every other tool is pinned in a module of its own.
 bin/tools/%: hack/tools/%/go.mod hack/tools/%/go.sum
 	@echo "building $* (once)"
 	@go -C hack/tools/$* build -o $(CURDIR)/$@ $$(awk '$$1 == "tool" { print $$2 }' $<)

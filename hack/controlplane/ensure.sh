@@ -1,4 +1,5 @@
 #!/bin/sh
+# Usage: ensure.sh [--with-kube-proxy]
 # Prints the path of a folder that holds etcd, kube-apiserver,
 # kube-controller-manager and kubectl, and fills that folder first if need be.
 # Progress goes to stderr.
@@ -9,6 +10,11 @@ set -eu
 
 conda_version=1.34.3
 programs="etcd kube-apiserver kube-controller-manager kubectl"
+conda_packages="kubernetes-server=$conda_version kubernetes-client=$conda_version etcd"
+if [ "${1:-}" = --with-kube-proxy ]; then
+	programs="$programs kube-proxy"
+	conda_packages="$conda_packages kubernetes-node=$conda_version"
+fi
 
 here=$(cd "$(dirname "$0")" && pwd)
 store=$(cd "$here/../.." && pwd)/bin/controlplane
@@ -26,8 +32,8 @@ has_all() {
 
 from_conda() {
 	say "downloading Kubernetes $conda_version and etcd from conda-forge (once, under a minute)"
-	micromamba create --yes --quiet --prefix "$work/env" --override-channels --channel conda-forge \
-		"kubernetes-server=$conda_version" "kubernetes-client=$conda_version" etcd >&2 || return 1
+	# shellcheck disable=SC2086 # The list is meant to be split.
+	micromamba create --yes --quiet --prefix "$work/env" --override-channels --channel conda-forge $conda_packages >&2 || return 1
 	for program in $programs; do
 		cp "$work/env/bin/$program" "$work/" || return 1
 	done

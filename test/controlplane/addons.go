@@ -28,6 +28,22 @@ func Tool(ctx context.Context, name string) (string, error) {
 	return Path("bin/tools/" + name), nil
 }
 
+// ModuleSource returns the folder of a Go module, at the version that a tool pins.
+func ModuleSource(ctx context.Context, tool, module string) (string, error) {
+	locate := exec.CommandContext(ctx, "sh", "-c", "go mod download "+module+" && go list -m -f '{{.Dir}}' "+module)
+	locate.Dir, locate.Stderr = Path("hack/tools/"+tool), os.Stderr
+	source, err := locate.Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the source of %s: %w", module, err)
+	}
+	return strings.TrimSpace(string(source)), nil
+}
+
+// MetalLBSource returns the folder that has MetalLB's CRDs and manifests.
+func MetalLBSource(ctx context.Context) (string, error) {
+	return ModuleSource(ctx, "metallb", "go.universe.tf/metallb")
+}
+
 // Pod is a Deployment's program, run as a kubelet would.
 type Pod struct {
 	*Process
@@ -82,14 +98,11 @@ items:
 
 // InstallMetalLB applies MetalLB's CRDs, and creates its namespace and account.
 func (c *ControlPlane) InstallMetalLB(ctx context.Context) error {
-	const module = "go.universe.tf/metallb"
-	locate := exec.CommandContext(ctx, "sh", "-c", "go mod download "+module+" && go list -m -f '{{.Dir}}' "+module)
-	locate.Dir, locate.Stderr = Path("hack/tools/metallb"), os.Stderr
-	source, err := locate.Output()
+	source, err := MetalLBSource(ctx)
 	if err != nil {
-		return fmt.Errorf("finding MetalLB's CRDs: %w", err)
+		return err
 	}
-	crds := filepath.Join(strings.TrimSpace(string(source)), "config/crd/bases")
+	crds := filepath.Join(source, "config/crd/bases")
 	if _, err := c.Kubectl(ctx, metalLBRights, "apply", "--server-side", "-f", crds, "-f", "-"); err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
-// Package controlplane runs a real, throwaway Kubernetes control plane on
-// loopback: etcd, kube-apiserver and kube-controller-manager.
+// Package controlplane runs a real, throwaway Kubernetes control plane, on
+// loopback or in the lab: etcd, kube-apiserver and kube-controller-manager.
 package controlplane
 
 import (
@@ -39,6 +39,8 @@ type Options struct {
 	WithoutControllers bool
 	// Audit logs the manager's writes to existing objects of our kinds, in AuditLog.
 	Audit bool
+	// Address is an IP of the lab's network, on which the API server listens instead of loopback.
+	Address string
 }
 
 const auditPolicy = `
@@ -93,6 +95,10 @@ func (c *ControlPlane) start(options Options) error {
 	c.env.ControlPlane.KubectlPath = c.Binary("kubectl")
 	server := c.env.ControlPlane.GetAPIServer()
 	server.Path, server.CertDir = c.Binary("kube-apiserver"), c.Dir
+	if options.Address != "" {
+		// envtest ignores an address that comes without a port.
+		server.Address, server.Port = options.Address, "6443"
+	}
 	server.Configure().
 		Set("service-cluster-ip-range", serviceRanges).
 		Set("advertise-address", "127.0.0.1").
@@ -127,7 +133,9 @@ func (c *ControlPlane) start(options Options) error {
 // RunControllers starts a kube-controller-manager with no client rate limit to speak of.
 func (c *ControlPlane) RunControllers(kubeconfig, controllers string) (*Process, error) {
 	return c.Run(c.Binary("kube-controller-manager"), "--kubeconfig="+kubeconfig, "--controllers="+controllers,
-		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=100000", "--kube-api-burst=100000")
+		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=100000", "--kube-api-burst=100000",
+		// envtest's key, for the controller that fills token Secrets.
+		"--service-account-private-key-file="+filepath.Join(c.Dir, "sa-signer.key"))
 }
 
 // RestartAPIServer stops the API server, and starts it again on the same port and data.
@@ -150,7 +158,7 @@ func (c *ControlPlane) EtcdURL() string { return c.env.ControlPlane.Etcd.URL.Str
 // AuditLog returns the path of the audit log.
 func (c *ControlPlane) AuditLog() string { return filepath.Join(c.Dir, "audit.log") }
 
-// Binary returns the path of one of the control plane's four programs.
+// Binary returns the path of one of the control plane's programs.
 func (c *ControlPlane) Binary(name string) string { return filepath.Join(c.binaries, name) }
 
 // Kubectl runs kubectl as the admin, from the repository's root, and returns all that it prints.
@@ -186,4 +194,13 @@ func Path(relative string) string {
 		}
 	}
 	return relative
+}
+
+// ReleasedPath resolves a path of the built release. The make targets that need one set RELEASED_DIR.
+func ReleasedPath(relative string) string {
+	dir := os.Getenv("RELEASED_DIR")
+	if dir == "" {
+		panic("RELEASED_DIR is not set: run this suite by its make target")
+	}
+	return filepath.Join(dir, relative)
 }

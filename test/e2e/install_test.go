@@ -53,11 +53,11 @@ var _ = DescribeTable("An installation takes a tenant from claim to release, and
 		Expect(run(c, "kubectl get crd -o json")).NotTo(ContainSubstring("deletionTimestamp\": \""))
 	},
 	Entry("from the bundle", system,
-		func() string { return documented("With the bundles")[0] }, func() string { return documented("Uninstall")[0] }),
+		func() string { return Documented("With the bundles")[0] }, func() string { return Documented("Uninstall")[0] }),
 	Entry("from the chart", "addresses",
-		func() string { return documented("With Helm")[0] }, func() string { return documented("With Helm")[1] }),
+		func() string { return Documented("With Helm")[0] }, func() string { return Documented("With Helm")[1] }),
 	Entry("with kustomize", system,
-		func() string { return documented("With kustomize")[0] }, func() string { return "make undeploy" }),
+		func() string { return Documented("With kustomize")[0] }, func() string { return "make undeploy" }),
 )
 
 // expectRestricted has Pod Security admission judge a Deployment's pod.

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"regexp"
-	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -100,31 +99,19 @@ var _ = Describe("Metrics", func() {
 			text, err := scrape(pod)
 			Expect(err).NotTo(HaveOccurred())
 			for _, series := range regexp.MustCompile(`(?m)^(\w+)(\{.*\})? `).FindAllStringSubmatch(text, -1) {
-				labels[series[1]] = labels[series[1]].Union(sets.New(matches(`(\w+)="`, series[2])...))
+				labels[series[1]] = labels[series[1]].Union(sets.New(Captures(`(\w+)="`, series[2])...))
 			}
-			for _, name := range matches(`# TYPE (?:address_controller_|range_driver_)(\w+)`, text) {
-				Expect(read("docs/monitoring.md")).To(ContainSubstring(name + "`"))
+			for _, name := range Captures(`# TYPE (?:address_controller_|range_driver_)(\w+)`, text) {
+				Expect(ReadFile("docs/monitoring.md")).To(ContainSubstring(name + "`"))
 			}
 		}
-		queries := append(matches(`"expr": "(.*)"`, read("config/monitoring/dashboard.json")),
-			matches(`(?s)expr: (.*?)\n      \w+:`, read("config/monitoring/alerts.yaml"))...)
+		queries := append(PanelQueries(), AlertQueries()...)
 		Expect(len(queries)).To(BeNumerically(">", 15))
 		for _, query := range queries {
-			names := matches(`\b(\w+_\w+)(?:[^\w(]|$)`, query)
-			Expect(names).NotTo(BeEmpty(), query)
-			asked := append(matches(`(\w+)=~?\\?"`, query), matches(`(\w+)`, strings.Join(matches(`(?:by|on) \((.*?)\)`, query), " "))...)
-			for _, name := range names {
-				Expect(labels).To(HaveKey(name), query)
-				Expect(sets.List(labels[name])).To(ContainElements(sets.List(sets.New(asked...))), query)
+			for _, name := range query.Metrics {
+				Expect(labels).To(HaveKey(name), query.Text)
+				Expect(sets.List(labels[name])).To(ContainElements(query.Labels), query.Text)
 			}
 		}
 	})
 })
-
-func matches(pattern, text string) []string {
-	var found []string
-	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
-		found = append(found, match[1])
-	}
-	return found
-}

@@ -27,7 +27,7 @@ var _ = Describe("The documented way to", func() {
 		service := Service("shop", "web").Obj
 		k.Create(service, Class(Public).Obj, Address("203.0.113.1").Obj)
 		k.Show(service, ip1)
-		run(k, documented("Adopt an IP that a Service already has")[0])
+		run(k, Documented("Adopt an IP that a Service already has")[0])
 		k.Check(Claim("shop", "web").Obj, BoundWith(ip1))
 		k.Check(service, Shows(ip1), Annotated(v1alpha1.ServiceClaimAnnotation, "web"))
 	})
@@ -37,14 +37,14 @@ var _ = Describe("The documented way to", func() {
 		_, address := bound(k, Claim("shop", "web"), Address(ip1).Policy(v1alpha1.ReclaimDelete))
 		rival, moved := Claim(ns, "rival").Obj, Claim("store", "web").Obj
 		k.Create(rival)
-		run(k, documented("Move an address to another namespace")[0])
+		run(k, Documented("Move an address to another namespace")[0])
 		k.Await(moved, BoundWith(ip1))
 		k.Await(address, InPhase(v1alpha1.AddressBound), HeldBy(moved))
 		k.Check(rival, Lists())
 	})
 
 	It("quarantine and recycle an address holds it past its delay", func() {
-		class, steps := Class(Public).Obj, documented("Quarantine and recycle")
+		class, steps := Class(Public).Obj, Documented("Quarantine and recycle")
 		k.Create(class)
 		claim, address := bound(k, Claim("shop", "web"), Address(ip1))
 		release(k, claim, address)
@@ -60,7 +60,7 @@ var _ = Describe("The documented way to", func() {
 	})
 
 	It("retire a class takes no IP from a tenant", func() {
-		class, steps := Class("legacy").Default().Obj, documented("Retire a class")
+		class, steps := Class("legacy").Default().Obj, Documented("Retire a class")
 		k.Create(class)
 		claim, address := bound(k, Claim("shop", "web").Class(""), Address(ip1).Class("legacy"))
 		k.Create(Address(ip2).Class("legacy").Obj)
@@ -82,7 +82,7 @@ var _ = Describe("The documented way to", func() {
 		run(c, "kubectl set image deployment -n "+system+" --all manager=address-controller:older")
 		before := c.Versions()
 
-		run(c, documented("Upgrade")[0])
+		run(c, Documented("Upgrade")[0]+Documented("Upgrade")[2])
 		Expect(run(c, "kubectl get deployment -n "+system+" -o wide")).To(ContainSubstring("address-controller:dev"))
 		startManager(c, system)
 		Expect(old.Signal(syscall.SIGTERM)).To(Succeed())
@@ -90,7 +90,7 @@ var _ = Describe("The documented way to", func() {
 		c.Ping()
 		Expect(c.Versions()).To(Equal(before))
 
-		run(c, documented("Uninstall")[1])
+		run(c, Documented("Uninstall")[1])
 		Expect(run(c, "kubectl get crd,validatingadmissionpolicy -o name")).To(BeEmpty())
 	})
 })
@@ -105,7 +105,7 @@ var _ = Describe("A restore into a new cluster", func() {
 		return output
 	}
 	BeforeEach(func() {
-		folder, steps = GinkgoT().TempDir(), documented("Restore into a new cluster")
+		folder, steps = GinkgoT().TempDir(), Documented("Restore into a new cluster")
 		Expect(os.Symlink(controlplane.Path("dist"), filepath.Join(folder, "dist"))).To(Succeed())
 	})
 

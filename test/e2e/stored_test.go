@@ -26,11 +26,11 @@ var _ = It("Stored objects in every phase load whole, and are left unchanged", f
 		decoder := serializer.NewCodecFactory(c.Client.Scheme(), serializer.EnableStrict).UniversalDeserializer()
 		var objects []client.Object
 		phases := sets.New[string]()
-		for document := range strings.SplitSeq(read("test/e2e/"+file), "\n---\n") {
+		for document := range strings.SplitSeq(ReadFile("test/e2e/"+file), "\n---\n") {
 			object, kind, err := decoder.Decode([]byte(document), nil, nil)
 			Expect(err).NotTo(HaveOccurred())
 			objects = append(objects, object.(client.Object))
-			phases.Insert(kind.Kind + " " + strings.Join(matches(`(?m)^  phase: (\w+)`, document), ""))
+			phases.Insert(kind.Kind + " " + strings.Join(Captures(`(?m)^  phase: (\w+)`, document), ""))
 		}
 		Expect(sets.List(phases)).To(ContainElements("IPAddressClaim Pending", "IPAddressClaim Bound", "IPAddressClaim Lost", "IPAddress Pending",
 			"IPAddress Available", "IPAddress Bound", "IPAddress Released", "IPAddress Conflict", "IPAddress Lost"))

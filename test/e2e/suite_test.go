@@ -4,9 +4,6 @@ package e2e
 
 import (
 	"context"
-	"os"
-	"regexp"
-	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -114,24 +111,4 @@ func release(c *Cluster, claim *v1alpha1.IPAddressClaim, address *v1alpha1.IPAdd
 	c.Delete(claim)
 	c.AwaitGone(claim)
 	c.Await(address, InPhase(v1alpha1.AddressReleased))
-}
-
-func read(path string) string {
-	GinkgoHelper()
-	content, err := os.ReadFile(controlplane.Path(path))
-	Expect(err).NotTo(HaveOccurred())
-	return string(content)
-}
-
-// documented returns the shell blocks under a heading of the operations page.
-func documented(heading string) []string {
-	GinkgoHelper()
-	_, section, found := strings.Cut(read("docs/operations.md"), "# "+heading+"\n")
-	Expect(found).To(BeTrue(), "no heading %q", heading)
-	section, _, _ = strings.Cut(section, "\n##")
-	var blocks []string
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, -1) {
-		blocks = append(blocks, block[1])
-	}
-	return blocks
 }

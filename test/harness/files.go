@@ -1,0 +1,73 @@
+package harness
+
+import (
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"sdn.cozystack.io/address-controller/test/controlplane"
+)
+
+// ReadFile returns a file of the repository.
+func ReadFile(path string) string {
+	ginkgo.GinkgoHelper()
+	content, err := os.ReadFile(controlplane.Path(path))
+	gomega.Expect(err).NotTo(gomega.HaveOccurred())
+	return string(content)
+}
+
+// Captures returns the first group of each match.
+func Captures(pattern, text string) []string {
+	var found []string
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+// Documented returns the shell blocks under a heading of the operations page.
+func Documented(heading string) []string {
+	ginkgo.GinkgoHelper()
+	_, section, found := strings.Cut(ReadFile("docs/operations.md"), "# "+heading+"\n")
+	gomega.Expect(found).To(gomega.BeTrue(), "no heading %q", heading)
+	section, _, _ = strings.Cut(section, "\n##")
+	return Captures("(?s)```sh\n(.*?)```", section)
+}
+
+// Query is the PromQL of an alert or a panel.
+type Query struct {
+	Text string
+	// Metrics are those that it reads, and Labels those by which it selects or groups them.
+	Metrics, Labels []string
+}
+
+// PanelQueries returns the queries of the shipped dashboard.
+func PanelQueries() []Query {
+	ginkgo.GinkgoHelper()
+	return queriesIn("config/monitoring/dashboard.json", `"expr": "(.*)"`)
+}
+
+// AlertQueries returns the queries of the shipped alerts.
+func AlertQueries() []Query {
+	ginkgo.GinkgoHelper()
+	return queriesIn("config/monitoring/alerts.yaml", `(?s)expr: \|?(.*?)\n      \w+:`)
+}
+
+func queriesIn(file, pattern string) []Query {
+	ginkgo.GinkgoHelper()
+	var queries []Query
+	for _, text := range Captures(pattern, ReadFile(file)) {
+		text = strings.ReplaceAll(text, `\"`, `"`)
+		labels := sets.New(Captures(`(\w+)=~?"`, text)...)
+		labels.Insert(Captures(`(\w+)`, strings.Join(Captures(`(?:by|on) \((.*?)\)`, text), " "))...)
+		query := Query{Text: text, Metrics: Captures(`\b(\w+_\w+)(?:[^\w(]|$)`, text), Labels: sets.List(labels)}
+		gomega.Expect(query.Metrics).NotTo(gomega.BeEmpty(), text)
+		queries = append(queries, query)
+	}
+	gomega.Expect(queries).To(gomega.HaveLen(len(Captures(`(expr)"?:`, ReadFile(file)))), "the queries found in %s", file)
+	return queries
+}
