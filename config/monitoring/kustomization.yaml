@@ -7,6 +7,7 @@ labels:
 - pairs:
     app.kubernetes.io/name: address-controller
 resources:
+- scraper.yaml
 - service_monitor.yaml
 - alerts.yaml
 configMapGenerator:

@@ -11,7 +11,10 @@ spec:
     scheme: https
     # Keeps a tenant's namespace label from being replaced by the pod's.
     honorLabels: true
-    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    authorization:
+      credentials:
+        name: address-controller-metrics-scraper
+        key: token
     tlsConfig:
       # The certificate is self-signed, unless --metrics-cert-path gives one.
       insecureSkipVerify: true

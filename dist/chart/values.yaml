@@ -18,9 +18,13 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
+# A Secret of the release's namespace with tls.crt and tls.key, for the metrics of both programs.
+# Without it each pod signs its own certificate.
+metricsCertSecret: ""
 
 crds:
   # Install and upgrade the CRDs. Uninstalling never removes them.
+  # If the cluster has them already, see "Where the CRDs exist already" in docs/operations.md.
   enabled: true
 
 policies:
@@ -43,9 +47,11 @@ rangeDriver:
       memory: 512Mi
 
 monitoring:
-  # A ServiceMonitor, alerts and a Grafana dashboard. Needs the Prometheus Operator's CRDs.
+  # A ServiceMonitor with an account to scrape as, alerts and a Grafana dashboard. Needs the Prometheus Operator's CRDs.
   enabled: false
   # Labels by which your Prometheus selects them.
   labels: {}
-  # RBAC subjects that may scrape, such as Prometheus' ServiceAccount.
+  # The ServiceMonitor's tlsConfig, to verify metricsCertSecret. Without it any certificate is accepted.
+  tlsConfig: {}
+  # Further RBAC subjects that may scrape, such as a collector that does not use the ServiceMonitor.
   scrapers: []

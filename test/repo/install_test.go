@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -85,6 +86,32 @@ func TestTheChartFollowsItsValues(t *testing.T) {
 	refusal, err := render(t, "--set=policies.enable=true")
 	g.Expect(err).To(HaveOccurred())
 	g.Expect(refusal).To(ContainSubstring("enable"))
+}
+
+func TestTheChartMountsAMetricsCertificate(t *testing.T) {
+	g := NewWithT(t)
+	rendered, err := render(t, "--set=rangeDriver.enabled=true,metricsCertSecret=mine,monitoring.enabled=true,monitoring.tlsConfig.serverName=metrics")
+	g.Expect(err).NotTo(HaveOccurred(), rendered)
+	objects := objectsIn(t, rendered)
+	for _, name := range []string{controlplane.ManagerName, controlplane.DriverName} {
+		var deployment appsv1.Deployment
+		g.Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(objects["Deployment "+name].Object, &deployment)).To(Succeed())
+		pod := deployment.Spec.Template.Spec
+		g.Expect(pod.Volumes).To(ConsistOf(HaveField("Secret.SecretName", "mine")))
+		g.Expect(pod.Containers[0].VolumeMounts).To(ConsistOf(HaveField("Name", pod.Volumes[0].Name)))
+		g.Expect(pod.Containers[0].Args).To(ContainElement("--metrics-cert-path=" + pod.Containers[0].VolumeMounts[0].MountPath))
+	}
+	g.Expect(rendered).To(ContainSubstring("serverName: metrics"))
+	g.Expect(rendered).NotTo(MatchRegexp("insecureSkipVerify|bearerTokenFile"))
+}
+
+// helm upgrade --reuse-values gives the templates none of the values that are newer than the installed chart.
+func TestTheChartRendersWithoutItsNewerValues(t *testing.T) {
+	g := NewWithT(t)
+	rendered, err := render(t, "--set=monitoring.enabled=true,metricsCertSecret=null,monitoring.tlsConfig=null")
+	g.Expect(err).NotTo(HaveOccurred(), rendered)
+	g.Expect(rendered).To(ContainSubstring("insecureSkipVerify: true"))
+	g.Expect(rendered).NotTo(ContainSubstring("metrics-cert"))
 }
 
 func TestTheDriversRoleHasWhatItChecksForAndNoClaimWrite(t *testing.T) {

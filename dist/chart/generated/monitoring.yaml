@@ -1,4 +1,28 @@
 apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/name: address-controller
+  name: address-controller-metrics-scraper
+  namespace: address-controller-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: address-controller
+  name: address-controller-metrics-scraper
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: address-controller-metrics-reader
+subjects:
+- kind: ServiceAccount
+  name: address-controller-metrics-scraper
+  namespace: address-controller-system
+---
+apiVersion: v1
 data:
   address-controller.json: |
     {
@@ -383,6 +407,17 @@ metadata:
   name: address-controller-dashboard
   namespace: address-controller-system
 ---
+apiVersion: v1
+kind: Secret
+metadata:
+  annotations:
+    kubernetes.io/service-account.name: address-controller-metrics-scraper
+  labels:
+    app.kubernetes.io/name: address-controller
+  name: address-controller-metrics-scraper
+  namespace: address-controller-system
+type: kubernetes.io/service-account-token
+---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -463,7 +498,10 @@ metadata:
   namespace: address-controller-system
 spec:
   endpoints:
-  - bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+  - authorization:
+      credentials:
+        key: token
+        name: address-controller-metrics-scraper
     honorLabels: true
     port: https
     scheme: https

@@ -43,6 +43,9 @@ spec:
         - --leader-elect
         - --health-probe-bind-address=:8081
         - --metrics-bind-address=:8443
+        {{- if $all.metricsCertSecret }}
+        - --metrics-cert-path=/etc/metrics-cert
+        {{- end }}
         {{- range concat .flags .values.extraArgs }}
         - {{ quote . }}
         {{- end }}
@@ -69,4 +72,18 @@ spec:
           capabilities:
             drop:
             - ALL
+      {{- with $all.metricsCertSecret }}
+        volumeMounts:
+        - name: metrics-cert
+          mountPath: /etc/metrics-cert
+          readOnly: true
+      volumes:
+      - name: metrics-cert
+        secret:
+          secretName: {{ quote . }}
+          # A Secret that lacks one of these stops the pod, which would otherwise sign its own certificate.
+          items:
+          - {key: tls.crt, path: tls.crt}
+          - {key: tls.key, path: tls.key}
+      {{- end }}
 {{- end }}

@@ -1,6 +1,5 @@
 {{/*
 Names do not depend on the release, so Helm refuses a second one in the cluster.
-Two managers in different namespaces would not share a lease.
 */}}
 
 {{/* Takes the root and the name of a file that `make build-installer` writes. */}}
