@@ -1,0 +1,127 @@
+//go:build released
+
+package compat
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/yaml"
+
+	"sdn.cozystack.io/address-controller/test/controlplane"
+	"sdn.cozystack.io/address-controller/test/harness"
+)
+
+// The two checkouts, each with its programs built.
+var released, current = controlplane.ReleasedPath("."), controlplane.Path(".")
+
+func read(g Gomega, checkout, path string) []byte {
+	content, err := os.ReadFile(filepath.Join(checkout, path))
+	g.Expect(err).NotTo(HaveOccurred())
+	return content
+}
+
+func run(g Gomega, checkout, program string, args ...string) string {
+	command := exec.Command(program, args...)
+	command.Dir = checkout
+	output, err := command.CombinedOutput()
+	g.Expect(err).NotTo(HaveOccurred(), "%s %q in %s: %s", program, args, checkout, output)
+	return string(output)
+}
+
+// expectKept fails on each of the release's offers that this checkout does not make.
+func expectKept(t *testing.T, subject string, offersOf func(checkout string) []string) {
+	t.Helper()
+	before, now := sets.New(offersOf(released)...), sets.New(offersOf(current)...)
+	NewWithT(t).Expect(before).NotTo(BeEmpty(), "found nothing in the release for %s", subject)
+	for _, offer := range sets.List(before.Difference(now)) {
+		t.Errorf("%s: no longer true: %s", subject, offer)
+	}
+}
+
+func TestGoPackages(t *testing.T) {
+	g, apidiff := NewWithT(t), controlplane.Path("bin/tools/apidiff")
+	for _, name := range []string{"api/v1alpha1", "test/conformance"} {
+		pkg, exports := "sdn.cozystack.io/address-controller/"+name, filepath.Join(t.TempDir(), "exports")
+		run(g, released, apidiff, "-w", exports, pkg)
+		// apidiff exits with 0 whatever it finds.
+		if changes := run(g, current, apidiff, "-incompatible", exports, pkg); changes != "" {
+			t.Errorf("%s:\n%s", name, changes)
+		}
+	}
+}
+
+func TestCRDs(t *testing.T) {
+	g := NewWithT(t)
+	files, err := filepath.Glob(filepath.Join(released, "config/crd/bases/*.yaml"))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(files).NotTo(BeEmpty())
+	for _, file := range files {
+		// The file is named after the group and the plural.
+		crdOf := func(checkout string) apiextensionsv1.CustomResourceDefinitionSpec {
+			var crd apiextensionsv1.CustomResourceDefinition
+			g.Expect(yaml.Unmarshal(read(g, checkout, "config/crd/bases/"+filepath.Base(file)), &crd)).To(Succeed())
+			return crd.Spec
+		}
+		kind := crdOf(released).Names.Kind
+		expectKept(t, kind, func(checkout string) []string { return crdOffers(crdOf(checkout)) })
+		for _, before := range crdOf(released).Versions {
+			var now apiextensionsv1.CustomResourceDefinitionVersion
+			g.Expect(crdOf(current).Versions).To(ContainElement(HaveField("Name", before.Name), &now))
+			for _, change := range schemaBreaks(kind, *before.Schema.OpenAPIV3Schema, *now.Schema.OpenAPIV3Schema) {
+				t.Error(change)
+			}
+		}
+	}
+}
+
+func TestChartValues(t *testing.T) {
+	g := NewWithT(t)
+	schemaOf := func(checkout string) schema {
+		parsed, err := parseValuesSchema(read(g, checkout, "dist/chart/values.schema.json"))
+		g.Expect(err).NotTo(HaveOccurred())
+		return parsed
+	}
+	for _, change := range schemaBreaks(".Values", schemaOf(released), schemaOf(current)) {
+		t.Error(change)
+	}
+	expectKept(t, "values.yaml", func(checkout string) []string {
+		var values any
+		g.Expect(yaml.Unmarshal(read(g, checkout, "dist/chart/values.yaml"), &values)).To(Succeed())
+		return defaultOffers(".Values", values)
+	})
+}
+
+func TestFlagsAndCommands(t *testing.T) {
+	for _, program := range []string{"manager", "range-driver", "conformance", "kubectl-ipaddr"} {
+		compareCommand(t, program)
+	}
+}
+
+func compareCommand(t *testing.T, program string, subcommand ...string) {
+	helpOf := func(checkout string) string {
+		return run(NewWithT(t), checkout, "bin/"+program, slices.Concat(subcommand, []string{"--help"})...)
+	}
+	name := strings.TrimSpace(program + " " + strings.Join(subcommand, " "))
+	expectKept(t, name, func(checkout string) []string { return flagOffers(helpOf(checkout)) })
+	for _, next := range subcommandsIn(helpOf(released)) {
+		if slices.Contains(subcommandsIn(helpOf(current)), next) {
+			compareCommand(t, program, slices.Concat(subcommand, []string{next})...)
+		} else {
+			t.Errorf("%s: the command %s is gone", name, next)
+		}
+	}
+}
+
+func TestMakeTargets(t *testing.T) {
+	expectKept(t, "make targets", func(checkout string) []string {
+		return harness.Captures(`(?m)^([a-z-]+):.*## `, string(read(NewWithT(t), checkout, "Makefile")))
+	})
+}
