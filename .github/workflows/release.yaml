@@ -5,9 +5,14 @@ on:
   push:
     tags: ["v*"]
 permissions:
-  contents: write
+  contents: read
 jobs:
+  ci:
+    uses: ./.github/workflows/ci.yaml
   release:
+    needs: ci
+    permissions:
+      contents: write
     runs-on: ubuntu-latest
     timeout-minutes: 90
     env:
@@ -15,15 +20,16 @@ jobs:
       IMG: ${{ vars.IMAGE_REPOSITORY }}:${{ github.ref_name }}
       HOMEPAGE: ${{ github.server_url }}/${{ github.repository }}
     steps:
-    - uses: actions/checkout@v4
+    - uses: actions/checkout@v7
       with:
         persist-credentials: false
-    - uses: actions/setup-go@v5
+    - uses: actions/setup-go@v7
       with:
-        go-version-file: go.mod
-    - run: .ci/run
+        # go.mod names the oldest Go that works, which lacks the later security fixes.
+        go-version: "1.26"
+        check-latest: true
     - run: make release-files
-    - uses: docker/setup-buildx-action@v3
+    - uses: docker/setup-buildx-action@v4
     - name: Push the images
       env:
         USERNAME: ${{ secrets.REGISTRY_USERNAME }}
