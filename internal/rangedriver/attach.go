@@ -3,6 +3,7 @@ package rangedriver
 import (
 	"context"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -51,7 +52,7 @@ func (r *attacher) reconcile(ctx context.Context, key types.NamespacedName) (tim
 	if !a.due() {
 		return soon, nil // The cache may never see what made the difference.
 	}
-	if wait := r.drains.remaining(key.Namespace, a.ips()...); wait > 0 {
+	if wait := r.drains.remaining(key.Namespace, a.newIPs()...); wait > 0 {
 		return wait, nil
 	}
 	err = r.carryOut(ctx, a)
@@ -79,6 +80,17 @@ func (a attachment) pinIsDue() bool {
 	pinned := a.service.DeepCopy()
 	a.setPin(pinned)
 	return !maps.Equal(pinned.Labels, a.service.Labels) || !maps.Equal(pinned.Annotations, a.service.Annotations)
+}
+
+// newIPs are those that the Service is entitled to, and not yet associated with.
+func (a attachment) newIPs() []netip.Addr {
+	var ips []netip.Addr
+	for _, address := range a.addresses {
+		if serviceOf(address) != a.key {
+			ips = append(ips, address.IP())
+		}
+	}
+	return ips
 }
 
 func (a attachment) shows(address *v1alpha1.IPAddress) bool {

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
 )
 
 func TestADrainHoldsUpOnlyOtherNamespaces(t *testing.T) {
@@ -23,4 +26,12 @@ func TestADrainHoldsUpOnlyOtherNamespaces(t *testing.T) {
 		d.start(idle, "shop")
 		g.Expect(d.byIP).To(HaveLen(1), "ended drains are forgotten")
 	})
+}
+
+func TestAServiceDoesNotWaitForAnIPThatIsAssociatedWithIt(t *testing.T) {
+	own := &v1alpha1.IPAddress{Spec: v1alpha1.IPAddressSpec{Address: "203.0.113.1"}}
+	own.Status.AssociatedTo = &v1alpha1.AssociationReference{Kind: "Service", Namespace: "shop", Name: "web"}
+	added := &v1alpha1.IPAddress{Spec: v1alpha1.IPAddressSpec{Address: "2001:db8::1"}}
+	a := attachment{key: types.NamespacedName{Namespace: "shop", Name: "web"}, entitlement: entitlement{addresses: []*v1alpha1.IPAddress{own, added}}}
+	NewWithT(t).Expect(a.newIPs()).To(ConsistOf(added.IP()))
 }

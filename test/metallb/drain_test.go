@@ -43,8 +43,9 @@ var _ = Describe("A detached IP gets time to drain", func() {
 	})
 
 	It("under a new leader too", func() {
-		start := detachOnlyIP(Class(Public).Policy(v1alpha1.ReclaimDelete))
+		detachOnlyIP(Class(Public).Policy(v1alpha1.ReclaimDelete))
 		driver.stop()
+		start := time.Now()
 		driver = startDriver(true)
 		tenant.Delete(former)
 		k.Await(next, BoundWith(ip1))
