@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"context"
+	"path/filepath"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -30,10 +32,12 @@ const (
 	leaveCRDsAlone
 )
 
-var _ = DescribeTable("Helm installs where the CRDs exist already, and no address changes",
+// test/upgrade has the takeover in place, under traffic.
+var _ = DescribeTable("Helm installs into another namespace where the CRDs exist already, and no address changes",
 	func(ctx context.Context, installation func() earlierInstallation, way int) {
 		Expect(controlplane.Tool(ctx, "helm")).To(BeAnExistingFile())
-		earlier, command := installation(), Documented("Where the CRDs exist already")[way]
+		earlier := installation()
+		command := strings.ReplaceAll(Documented("Where the CRDs exist already")[way], "-n "+system, "-n addresses")
 		c := install(earlier.install)
 		try := func(script string) error {
 			_, err := c.Bash(ctx, controlplane.Path("."), programs, script)
@@ -54,12 +58,13 @@ var _ = DescribeTable("Helm installs where the CRDs exist already, and no addres
 		Expect(try(Documented("With Helm")[0])).To(MatchError(Containing("CustomResourceDefinition", "invalid ownership metadata")))
 
 		run(c, command)
-		run(c, Documented("Upgrade")[1])
-		if way == takeOwnership {
-			Expect(run(c, "kubectl get -o json "+crd)).NotTo(ContainSubstring("An older text."))
-		} else {
-			Expect(run(c, "kubectl get -o json "+crd)).To(ContainSubstring("An older text."))
-		}
+		Expect(strings.Contains(run(c, "kubectl get -o json "+crd), "An older text.")).To(Equal(way == leaveCRDsAlone))
+
+		By("upgrading to a chart in which every CRD has changed")
+		newer := filepath.Join(GinkgoT().TempDir(), "chart")
+		run(c, "cp -R dist/chart "+newer+"; sed 's/Written by/A newer text by/' dist/chart/generated/crds.yaml >"+newer+"/generated/crds.yaml")
+		run(c, strings.Replace(Documented("Upgrade")[1], "dist/chart", newer+" --force-conflicts", 1))
+		Expect(strings.Contains(run(c, "kubectl get -o json "+crd), "A newer text")).To(Equal(way == takeOwnership))
 		Expect(run(c, listAll)).To(Equal(before))
 
 		manager = startManager(c, "addresses")

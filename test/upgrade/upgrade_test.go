@@ -1,4 +1,4 @@
-//go:build lab
+//go:build lab && linux
 
 // Package upgrade installs the release, puts it to use, and follows
 // docs/operations.md to this checkout and back, with the client running.
@@ -19,6 +19,8 @@ import (
 const (
 	core   = controlplane.ManagerName
 	driver = controlplane.DriverName
+
+	installBundles = "kubectl apply -f dist/install.yaml -f dist/policies.yaml -f dist/range-driver.yaml"
 )
 
 // The two checkouts. A step runs in one of them, with its bundles, chart and plugin.
@@ -64,12 +66,16 @@ func (u *usedCluster) expectVersions() {
 	for deployment, checkout := range u.checkouts {
 		versions := Captures(`"msg":"Starting","version":"(.*?)"`, u.AwaitLeader(deployment).Log())
 		Expect(versions).To(HaveLen(1))
-		Expect(versions[0] == "released").To(Equal(checkout == released), "the leader of %s is version %s", deployment, versions[0])
+		if checkout == released {
+			Expect(versions[0]).To(Equal("released"), deployment)
+		} else {
+			Expect(versions[0]).NotTo(Equal("released"), deployment)
+		}
 	}
 }
 
 var _ = DescribeTable("An upgrade and a rollback with the bundles change nothing, half-way or whole", func(first, second string) {
-	u := putToUse(lab.StartWith(released, "kubectl apply -f dist/install.yaml -f dist/policies.yaml -f dist/range-driver.yaml"))
+	u := putToUse(lab.StartWith(released, installBundles))
 	u.step("upgrade "+first+" alone", current, bundleCommand(first), first)
 	u.step("upgrade "+second+" too", current, bundleCommand(second), second)
 	u.step("roll back", released, Documented("Upgrade")[0], core, driver)
@@ -80,10 +86,20 @@ var _ = DescribeTable("An upgrade and a rollback with the bundles change nothing
 )
 
 var _ = It("An upgrade and a rollback with Helm change nothing", func() {
-	u := putToUse(lab.StartWith(released, "helm install address-controller dist/chart -n addresses --create-namespace "+
-		"--set policies.enabled=true,rangeDriver.enabled=true,image.tag=released"))
+	u := putToUse(lab.StartWith(released, `
+		kubectl apply -f `+controlplane.Path("test/upgrade/testdata/monitoring-crds.yaml")+`
+		kubectl wait crd --all --for=condition=Established
+		helm install address-controller dist/chart -n addresses --create-namespace \
+			--set policies.enabled=true,rangeDriver.enabled=true,monitoring.enabled=true,image.tag=released`))
 	u.step("helm upgrade", current, Documented("Upgrade")[1], core, driver)
+	Expect(u.Shell("get", "servicemonitors", "-A", "-o", "yaml")).To(And(ContainSubstring("authorization"), Not(ContainSubstring("bearerTokenFile"))))
 	u.step("helm rollback", released, Documented("Roll back")[0], core, driver)
 	u.step("helm upgrade again", current, Documented("Upgrade")[1], core, driver)
+	u.expectStillManaged()
+})
+
+var _ = It("Helm's takeover of the release's bundles changes nothing", func() {
+	u := putToUse(lab.StartWith(released, installBundles))
+	u.step("take over", current, Documented("Where the CRDs exist already")[0], core, driver)
 	u.expectStillManaged()
 })
