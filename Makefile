@@ -104,23 +104,25 @@ test-alerts: ## Test the alerts and the dashboard's queries with promtool.
 LAB_TEST = go test -tags lab -exec $(CURDIR)/hack/lab.sh -count 1 -timeout 25m -v
 
 .PHONY: test-packets
-test-packets: lab-tools build $(METALLB) $(SPEAKER) ## Send real packets to claimed IPs, in a lab of network namespaces.
+test-packets: lab-tools lab-control-plane build $(METALLB) $(SPEAKER) ## Send real packets to claimed IPs, in a lab of network namespaces.
 	$(LAB_TEST) ./test/packets $(ARGS)
 
 .PHONY: test-upgrade
-test-upgrade: lab-tools build $(METALLB) $(SPEAKER) $(HELM) $(RELEASED_DIR) ## Upgrade from the release and roll back, under traffic.
+test-upgrade: lab-tools lab-control-plane build $(METALLB) $(SPEAKER) $(HELM) $(RELEASED_DIR) ## Upgrade from the release and roll back, under traffic.
 	RELEASED_DIR=$(CURDIR)/$(RELEASED_DIR) $(LAB_TEST) ./test/upgrade $(ARGS)
 
 .PHONY: test-image
-test-image: image-tools $(HELM) $(PROMETHEUS) $(PROMETHEUS_OPERATOR) ## Build the image, run it under runc, and scrape it with Prometheus.
+test-image: image-tools lab-control-plane $(HELM) $(PROMETHEUS) $(PROMETHEUS_OPERATOR) ## Build the image, run it under runc, and scrape it with Prometheus.
 	go mod download
-	$(LAB_TEST) ./test/image $(ARGS)
+	$(LAB_TEST) ./test/image -ginkgo.grace-period 1s $(ARGS)
 
 .PHONY: test-compat
-test-compat: build $(APIDIFF) $(RELEASED_DIR) ## Fail on a change that breaks users of the release.
+test-compat: build $(APIDIFF) $(HELM) $(RELEASED_DIR) ## Fail on a change that breaks users of the release.
 	RELEASED_DIR=$(CURDIR)/$(RELEASED_DIR) go test -tags released -count 1 ./test/compat $(ARGS)
 
-.PHONY: lab-tools image-tools
+.PHONY: lab-control-plane lab-tools image-tools
+lab-control-plane:
+	@hack/controlplane/ensure.sh --with-kube-proxy >/dev/null
 lab-tools:
 	@hack/require.sh ip=iproute2 nft=nftables bird=bird2
 image-tools:
@@ -169,6 +171,7 @@ deploy: $(KUSTOMIZE) ## Install the CRDs and run the manager from the image IMG.
 .PHONY: undeploy
 undeploy: $(KUSTOMIZE) ## Remove the manager, the driver and the policies. The CRDs stay, and so every address.
 	$(KUBECTL) delete --ignore-not-found -f dist/range-driver.yaml -f dist/policies.yaml
+	$(KUBECTL) delete --ignore-not-found clusterrolebinding address-controller-metrics-scraper
 	$(KUSTOMIZE) build config/core | $(KUBECTL) delete --ignore-not-found -f -
 
 # Programs that must work together share a module. Prometheus is built here since Debian's cannot discover Kubernetes' targets.

@@ -99,6 +99,27 @@ func TestChartValues(t *testing.T) {
 	})
 }
 
+// A value that the schema still takes could be one that the templates ignore.
+func TestChartValuesTakeEffect(t *testing.T) {
+	g := NewWithT(t)
+	render := func(args ...string) string {
+		return run(g, current, "bin/tools/helm", append([]string{"template", "any", "dist/chart", "--kube-version=1.34.0",
+			"--set=policies.enabled=true,rangeDriver.enabled=true,monitoring.enabled=true"}, args...)...)
+	}
+	unchanged := render()
+	for _, setting := range strings.Fields(`
+		image.repository=other image.tag=other imagePullSecrets[0].name=other replicas=7 extraArgs[0]=--other resources.limits.cpu=7
+		nodeSelector.disk=ssd tolerations[0].key=other affinity.nodeAffinity.other=7 priorityClassName=other crds.enabled=false
+		policies.enabled=false policies.exempt[0].kind=Group,policies.exempt[0].name=other
+		rangeDriver.enabled=false rangeDriver.metallbNamespace=other rangeDriver.replicas=7 rangeDriver.extraArgs[0]=--other
+		rangeDriver.resources.limits.cpu=7 monitoring.enabled=false monitoring.labels.release=other
+		monitoring.scrapers[0].kind=Group,monitoring.scrapers[0].name=other`) {
+		if render("--set="+setting) == unchanged {
+			t.Errorf("%s changes nothing", setting)
+		}
+	}
+}
+
 func TestFlagsAndCommands(t *testing.T) {
 	for _, program := range []string{"manager", "range-driver", "conformance", "kubectl-ipaddr"} {
 		compareCommand(t, program)

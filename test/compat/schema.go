@@ -20,7 +20,8 @@ type schema = apiextensionsv1.JSONSchemaProps
 func schemaBreaks(path string, released, current schema) []string {
 	var breaks []string
 	for _, keyword := range changedKeywords(released, current) {
-		if !loosened(keyword, released, current) {
+		// Clients switch on a phase, so a new one breaks them.
+		if !loosened(keyword, released, current) || keyword == "enum" && strings.HasSuffix(path, ".status.phase") {
 			breaks = append(breaks, fmt.Sprintf("%s: incompatible change of %s", path, keyword))
 		}
 	}
@@ -94,8 +95,10 @@ func loosened(keyword string, released, current schema) bool {
 	}[keyword]
 }
 
-func raised[T cmp.Ordered](before, now *T) bool  { return now == nil || before != nil && *now > *before }
-func lowered[T cmp.Ordered](before, now *T) bool { return now == nil || before != nil && *now < *before }
+func raised[T cmp.Ordered](before, now *T) bool { return now == nil || before != nil && *now > *before }
+func lowered[T cmp.Ordered](before, now *T) bool {
+	return now == nil || before != nil && *now < *before
+}
 
 // rulesOf leaves out the messages, which may be reworded.
 func rulesOf(s schema) apiextensionsv1.ValidationRules {

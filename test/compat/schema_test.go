@@ -19,6 +19,8 @@ func TestSchemaBreaks(t *testing.T) {
 		{`{enum: [A]}`, `{}`, ""},
 		{`{enum: [A, B]}`, `{enum: [A]}`, "x: incompatible change of enum"},
 		{`{}`, `{enum: [A]}`, "x: incompatible change of enum"},
+		{`{properties: {status: {properties: {phase: {enum: [A]}}}}}`, `{properties: {status: {properties: {phase: {enum: [A, B]}}}}}`,
+			"x.status.phase: incompatible change of enum"},
 		{`{default: A}`, `{default: B}`, "x: incompatible change of default"},
 		{`{default: A}`, `{}`, "x: incompatible change of default"},
 		{`{maxLength: 5, minLength: 2, maxItems: 1}`, `{maxLength: 6, minLength: 1}`, ""},

@@ -1,4 +1,4 @@
-//go:build lab
+//go:build lab && linux
 
 package image
 
@@ -44,6 +44,7 @@ func buildImage() builtImage {
 	buildah("commit", "--quiet", standIn, base)
 
 	GinkgoWriter.Println("Building the image, which takes some minutes the first time.")
+	// buildah's default limit on open files is higher than a machine that is itself a container may allow.
 	buildah("build", "--pull-never", "--isolation=chroot", "--ulimit=nofile=20000:20000",
 		"--volume="+output("go", "env", "GOROOT")+":/usr/local/go:ro",
 		"--volume="+output("go", "env", "GOMODCACHE")+":/modules",
@@ -51,7 +52,9 @@ func buildImage() builtImage {
 		"--build-arg=VERSION="+builtVersion, "--tag="+lab.CurrentImage, controlplane.Path("."))
 
 	image := builtImage{rootFS: buildah("mount", buildah("from", "--pull-never", lab.CurrentImage))}
-	var inspected struct{ OCIv1 struct{ Config json.RawMessage } }
+	var inspected struct {
+		OCIv1 struct{ Config json.RawMessage }
+	}
 	Expect(json.Unmarshal([]byte(buildah("inspect", "--type=image", lab.CurrentImage)), &inspected)).To(Succeed())
 	Expect(json.Unmarshal(inspected.OCIv1.Config, &image.config)).To(Succeed())
 	return image

@@ -1,4 +1,4 @@
-//go:build lab
+//go:build lab && linux
 
 // Package image builds the Dockerfile, runs the shipped Deployments from it
 // under runc, and scrapes them through the Prometheus Operator.
@@ -40,9 +40,10 @@ func TestImage(t *testing.T) {
 
 var _ = BeforeSuite(func() {
 	lab.ExpectIsolation()
-	// A cgroup, or buildah's cache, would outlive the lab. These mounts change only the lab's own view.
-	output("sh", "-ec", `findmnt --list --noheadings --types cgroup,cgroup2 --output TARGET | xargs -n 1 mount -o remount,bind,ro
-		mount -t tmpfs lab /var/lib`)
+	// A cgroup, or buildah's cache in /var/lib, would outlive the lab. These mounts change only the lab's own view.
+	output("sh", "-ec", `findmnt --list --noheadings --types cgroup,cgroup2 --output TARGET | xargs -r -n 1 mount -o remount,bind,ro
+		mkdir /run/upper /run/work
+		mount -t overlay lab -o lowerdir=/var/lib,upperdir=/run/upper,workdir=/run/work /var/lib`)
 	image = buildImage()
 })
 

@@ -1,4 +1,4 @@
-//go:build lab
+//go:build lab && linux
 
 package image
 
@@ -76,6 +76,9 @@ func startPrometheus(ctx context.Context, k kubelet) promv1.API {
 	k.Await(rules, HaveField("Data", HaveLen(1)))
 	certificates := &corev1.Secret{ObjectMeta: named("prometheus-lab-tls-assets-0")}
 	k.Await(certificates, Not(BeNil()))
+	for _, file := range Captures(`/etc/prometheus/certs/(\S+)`, configurationIn(config)) {
+		k.Await(certificates, HaveField("Data", HaveKey(file)))
+	}
 
 	folder := GinkgoT().TempDir()
 	inPod := strings.NewReplacer("/etc/prometheus", folder, "$(POD_NAME)", "prometheus-lab-0", "$(SHARD)", "0")

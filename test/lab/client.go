@@ -68,7 +68,12 @@ func (c *Client) Step(name string, changes Answers, action func()) map[string]Tr
 
 	ips := slices.Sorted(maps.Keys(traffic))
 	for _, ip := range ips {
-		ginkgo.GinkgoWriter.Printf("%s: %s: %s\n", name, ip, traffic[ip].Since(start))
+		seen, old := traffic[ip].Since(start), before[ip]
+		report := seen.String()
+		if old != Nobody && old != c.expected[ip] {
+			report += fmt.Sprintf("; %s answered until %.2f s", old, seen.AnsweredUntil(old).Seconds())
+		}
+		ginkgo.GinkgoWriter.Printf("%s: %s: %s\n", name, ip, report)
 	}
 	for _, ip := range ips {
 		if after, changed := changes[ip]; changed {

@@ -23,7 +23,8 @@ import (
 // A class must take its IPs from these ranges for the client to reach them.
 const (
 	// RangeIPv4 and RangeIPv6 are on the client's own link, for L2 announcements.
-	RangeIPv4, RangeIPv6 = "203.0.113.0/24", "2001:db8::/64"
+	RangeIPv4 = "203.0.113.0/24"
+	RangeIPv6 = "2001:db8::/64"
 	// RangeBGP lies behind the router.
 	RangeBGP = "198.51.100.0/24"
 )

@@ -44,6 +44,7 @@ func ExpectIsolation() {
 	ginkgo.GinkgoHelper()
 	const advice = "this suite runs only under hack/lab.sh: use its make target"
 	gomega.Expect(os.Getenv("LAB")).NotTo(gomega.BeEmpty(), advice)
+	gomega.Expect(os.Getpid()).To(gomega.Equal(1), advice)
 	interfaces, err := net.Interfaces()
 	gomega.Expect(err).NotTo(gomega.HaveOccurred())
 	for _, link := range interfaces {

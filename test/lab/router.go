@@ -37,7 +37,7 @@ func (l *Lab) StartBGP() {
 	config := filepath.Join(l.Dir, "bird.conf")
 	l.Must(os.WriteFile(config, fmt.Appendf(nil, birdConfig, l.router.IPv4, l.nodes[0].IPv4, l.nodes[1].IPv4), 0o600))
 	l.runOn(l.router, "", "bird", "-f", "-c", config, "-s", l.birdSocket())
-	l.Eventually(l.birdSocket()).Should(gomega.BeAnExistingFile())
+	l.Eventually(l.birdSocket).Should(gomega.BeAnExistingFile())
 	l.Apply(fmt.Sprintf(bgpPeer, l.router.IPv4))
 	l.Eventually(l.BGPSessions).Should(gomega.Equal(len(l.nodes)))
 }

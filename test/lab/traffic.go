@@ -47,6 +47,15 @@ func (t Traffic) Gap() time.Duration {
 	return gap
 }
 
+// AnsweredUntil is how long after the first connection the last one with this answer started.
+func (t Traffic) AnsweredUntil(answer string) time.Duration {
+	answered := t.AnsweredBy(answer)
+	if len(answered) == 0 {
+		return 0
+	}
+	return answered[len(answered)-1].Start.Sub(t[0].Start)
+}
+
 // SteadyFor is for how long the last connections have all had this answer.
 func (t Traffic) SteadyFor(answer string) time.Duration {
 	if len(t) == 0 || t[len(t)-1].Answer != answer {

@@ -49,6 +49,7 @@ func TestAGapLastsUntilTheNextAnswerArrives(t *testing.T) {
 	g.Expect(trafficOf("bbgg").Gap()).To(BeZero())
 	g.Expect(trafficOf("b---g-g").Gap()).To(Equal(70 * time.Millisecond))
 	g.Expect(trafficOf("b----").String()).To(Equal("0.03 s without an answer (blue 1, nobody 4)"))
+	g.Expect(trafficOf("bb-b--").AnsweredUntil("blue")).To(Equal(30 * time.Millisecond))
 	g.Expect(trafficOf("ggg-gg").SteadyFor("green")).To(Equal(10 * time.Millisecond))
 	g.Expect(trafficOf("ggg--").SteadyFor("green")).To(BeZero())
 }

@@ -1,4 +1,4 @@
-//go:build lab
+//go:build lab && linux
 
 package packets
 
@@ -21,7 +21,7 @@ var _ = Describe("No connection fails", func() {
 	BeforeEach(func() {
 		class = accepted(Class(Public).Ranged(bothFamilies))
 		claimed(Claim(ns, "web").Family(v1alpha1.FamilyDual), ipv6, ip1)
-		tenant.Create(dualStack(ns, lab.Blue, "web"))
+		tenant.Create(dualStack(ns, lab.Blue))
 		client = l.Connect(both(lab.Blue))
 	})
 
@@ -95,5 +95,5 @@ spec: {ipAddressPools: [old]}`
 		Eventually(l.Shell).WithArguments("get", "ipaddresspool", "range-public", "-n", controlplane.MetalLBNamespace, "-o=jsonpath={.status}").
 			Should(Containing(`"assignedIPv4":1`, `"assignedIPv6":1`))
 	}))
-	client.Step("detach an adopted IP", lab.Answers{adopted4: lab.Nobody, adopted6: lab.Nobody}, func() { detach(service) })
+	expectSoonSilent(client.Step("detach an adopted IP", lab.Answers{adopted4: lab.Nobody, adopted6: lab.Nobody}, func() { detach(service) }))
 })

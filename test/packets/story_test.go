@@ -1,4 +1,4 @@
-//go:build lab
+//go:build lab && linux
 
 package packets
 
@@ -46,8 +46,10 @@ var _ = Describe("The README's story", func() {
 			blue()
 			l.AwaitWarning(loaded(Service(ns, "blue").Obj), rangedriver.ReasonClaimInUse)
 		})
+		// A kube-proxy that has just written its rules takes both halves of a move at once, which would hide the gap.
+		client.Undisturbed("kube-proxy comes to rest", func() {})
 		expectShortGaps(client.Step("move to a waiting Service", lab.Answers{ip: lab.Blue}, func() { detach(Service(ns, "green").Obj) }))
-		client.Step("detach", lab.Answers{ip: lab.Nobody}, func() { detach(Service(ns, "blue").Obj) })
+		expectSoonSilent(client.Step("detach", lab.Answers{ip: lab.Nobody}, func() { detach(Service(ns, "blue").Obj) }))
 		client.Undisturbed("silence", func() {
 			l.Await(Address(ip).Obj, AttachedTo(nil), HeldBy(web))
 			l.Check(web, BoundWith(ip))
@@ -88,7 +90,7 @@ var _ = It("A BGP peer learns the route to an attached IP, and loses it at the d
 	expectShortGaps(client.Step("attach under BGP", lab.Answers{ip: lab.Blue}, func() { tenant.Create(service) }))
 	Eventually(l.BGPNextHops).WithArguments(ip).Should(ConsistOf("node1", "node2"))
 
-	client.Step("detach under BGP", lab.Answers{ip: lab.Nobody}, func() { detach(service) })
+	expectSoonSilent(client.Step("detach under BGP", lab.Answers{ip: lab.Nobody}, func() { detach(service) }))
 	Eventually(l.BGPNextHops).WithArguments(ip).Should(BeEmpty())
 	Expect(l.BGPSessions()).To(Equal(2), "the route was withdrawn, and did not go with its session")
 })

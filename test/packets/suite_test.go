@@ -1,4 +1,4 @@
-//go:build lab
+//go:build lab && linux
 
 // Package packets sends real packets to claimed IPs. Each spec has a lab of its own.
 package packets
@@ -57,9 +57,9 @@ func claimed(builder ClaimBuilder, ips ...string) *v1alpha1.IPAddressClaim {
 	return builder.Obj
 }
 
-// dualStack returns a Service of both families for a backend, which names a claim.
-func dualStack(namespace, backend, claim string) *corev1.Service {
-	return Service(namespace, backend).Selecting(backend).Using(claim).Families(corev1.IPFamilyPolicyRequireDualStack).Obj
+// dualStack returns a Service of both families for a backend, which names the claim web.
+func dualStack(namespace, backend string) *corev1.Service {
+	return Service(namespace, backend).Selecting(backend).Using("web").Families(corev1.IPFamilyPolicyRequireDualStack).Obj
 }
 
 // both expects one answer at the first IP of each family.
@@ -69,5 +69,13 @@ func expectShortGaps(traffic map[string]lab.Traffic) {
 	GinkgoHelper()
 	for ip, connections := range traffic {
 		Expect(connections.Gap()).To(BeNumerically("<", longestGap), ip)
+	}
+}
+
+// expectSoonSilent takes the traffic of a step that detaches blue.
+func expectSoonSilent(traffic map[string]lab.Traffic) {
+	GinkgoHelper()
+	for ip, connections := range traffic {
+		Expect(connections.AnsweredUntil(lab.Blue)).To(BeNumerically("<", longestGap), ip)
 	}
 }

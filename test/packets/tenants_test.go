@@ -1,4 +1,4 @@
-//go:build lab
+//go:build lab && linux
 
 package packets
 
@@ -36,9 +36,9 @@ var _ = It("An idle reserved IP answers nobody, also when another tenant pins it
 	})
 
 	// After this the client knows a node's MAC address, and reaches it with no announcement.
-	blue := dualStack(ns, lab.Blue, "web")
+	blue := dualStack(ns, lab.Blue)
 	client.Step("attach beside that pin", both(lab.Blue), func() { tenant.Create(blue) })
-	client.Step("detach beside that pin", both(lab.Nobody), func() { detach(blue) })
+	expectSoonSilent(client.Step("detach beside that pin", both(lab.Nobody), func() { detach(blue) }))
 
 	client.Undisturbed("another tenant tries every way to pin", func() {
 		const advice = "ip-address-claim"
@@ -56,7 +56,7 @@ var _ = It("An idle reserved IP answers nobody, also when another tenant pins it
 		Expect(other.TryEdit(gated, func() { gated.Annotations[metallb.PinAnnotation] = ip1 })).To(RefusedWith(advice))
 
 		// The claim of that name in its own namespace does not exist.
-		other.Create(dualStack(otherNS, lab.Green, "web"))
+		other.Create(dualStack(otherNS, lab.Green))
 	})
 	l.Check(early, Shows())
 })
@@ -66,9 +66,9 @@ var _ = DescribeTable("After an IP passes to another tenant, the old backend nev
 	func(class ClassBuilder, passed func(*v1alpha1.IPAddressClaim, *corev1.Service) bool) {
 		accepted(class.Ranged(`{addresses: [203.0.113.1, "2001:db8::1"], metallb: {}}`))
 		former := claimed(Claim(ns, "web").Family(v1alpha1.FamilyDual), ipv6, ip1)
-		tenant.Create(dualStack(ns, lab.Blue, "web"))
+		tenant.Create(dualStack(ns, lab.Blue))
 		otherNS := l.Namespace()
-		claim, service := Claim(otherNS, "web").Family(v1alpha1.FamilyDual).Obj, dualStack(otherNS, lab.Green, "web")
+		claim, service := Claim(otherNS, "web").Family(v1alpha1.FamilyDual).Obj, dualStack(otherNS, lab.Green)
 		l.Tenant(otherNS).Create(claim, service)
 		client := l.Connect(both(lab.Blue))
 

@@ -42,7 +42,10 @@ func TestAnotherModuleImportsOursAsDocumented(t *testing.T) {
 	g.Expect(os.WriteFile(filepath.Join(driver, "main.go"), []byte(outsideProgram), 0o600)).To(Succeed())
 
 	// This fills the module cache, so that the documented commands can run with no network.
-	output, err := exec.CommandContext(t.Context(), "go", "-C", controlplane.Path("."), "mod", "tidy", "-diff").CombinedOutput()
+	for _, file := range []string{"go.mod", "go.sum"} {
+		g.Expect(os.WriteFile(filepath.Join(parent, file), []byte(read(t, file)), 0o600)).To(Succeed())
+	}
+	output, err := exec.CommandContext(t.Context(), "go", "-C", controlplane.Path("."), "mod", "tidy", "-modfile="+parent+"/go.mod").CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), string(output))
 
 	documented := captures("(?s)```sh\n(go mod edit.*?)```", read(t, "docs/drivers.md"))
