@@ -3,8 +3,10 @@
 package daemon
 
 import (
+	"crypto/tls"
 	"flag"
 	"fmt"
+	"path/filepath"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/client-go/tools/clientcmd"
@@ -60,6 +62,12 @@ func (f *flags) options() (manager.Options, error) {
 		var err error
 		if f.leaseNamespace, _, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).Namespace(); err != nil {
 			return manager.Options{}, fmt.Errorf("finding the lease's namespace: %w", err)
+		}
+	}
+	// controller-runtime would sign its own certificate instead, and say nothing.
+	if f.metricsCertDir != "" && f.metricsSecure && f.metricsAddress != off {
+		if _, err := tls.LoadX509KeyPair(filepath.Join(f.metricsCertDir, "tls.crt"), filepath.Join(f.metricsCertDir, "tls.key")); err != nil {
+			return manager.Options{}, fmt.Errorf("reading --metrics-cert-path: %w", err)
 		}
 	}
 	options := manager.Options{

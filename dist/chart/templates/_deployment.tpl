@@ -81,7 +81,6 @@ spec:
       - name: metrics-cert
         secret:
           secretName: {{ quote . }}
-          # A Secret that lacks one of these stops the pod, which would otherwise sign its own certificate.
           items:
           - {key: tls.crt, path: tls.crt}
           - {key: tls.key, path: tls.key}
