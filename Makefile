@@ -117,7 +117,7 @@ test-image: image-tools lab-control-plane $(HELM) $(PROMETHEUS) $(PROMETHEUS_OPE
 	$(LAB_TEST) ./test/image -ginkgo.grace-period 1s $(ARGS)
 
 .PHONY: test-compat
-test-compat: build $(APIDIFF) $(HELM) $(RELEASED_DIR) ## Fail on a change that breaks users of the release.
+test-compat: manifests build $(APIDIFF) $(HELM) $(RELEASED_DIR) ## Fail on a change that breaks users of the release.
 	RELEASED_DIR=$(CURDIR)/$(RELEASED_DIR) go test -tags released -count 1 ./test/compat $(ARGS)
 
 .PHONY: lab-control-plane lab-tools image-tools

@@ -42,7 +42,7 @@ func expectKept(t *testing.T, subject string, offersOf func(checkout string) []s
 	before, now := sets.New(offersOf(released)...), sets.New(offersOf(current)...)
 	NewWithT(t).Expect(before).NotTo(BeEmpty(), "found nothing in the release for %s", subject)
 	for _, offer := range sets.List(before.Difference(now)) {
-		t.Errorf("%s: no longer true: %s", subject, offer)
+		t.Errorf("%s: only the release has this: %s", subject, offer)
 	}
 }
 

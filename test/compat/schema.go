@@ -2,6 +2,7 @@
 package compat
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -19,10 +20,10 @@ type schema = apiextensionsv1.JSONSchemaProps
 // schemaBreaks says where the current schema refuses, drops or alters a value that the released one took.
 func schemaBreaks(path string, released, current schema) []string {
 	var breaks []string
-	for _, keyword := range changedKeywords(released, current) {
+	for keyword, change := range changedKeywords(released, current) {
 		// Clients switch on a phase, so a new one breaks them.
 		if !loosened(keyword, released, current) || keyword == "enum" && strings.HasSuffix(path, ".status.phase") {
-			breaks = append(breaks, fmt.Sprintf("%s: incompatible change of %s", path, keyword))
+			breaks = append(breaks, fmt.Sprintf("%s: %s changed %s", path, keyword, change))
 		}
 	}
 	for name, field := range released.Properties {
@@ -55,16 +56,19 @@ func elementOf(s schema) *schema {
 	return nil
 }
 
-func changedKeywords(released, current schema) []string {
-	var keywords []string
-	before, now := reflect.ValueOf(released), reflect.ValueOf(current)
-	for i := range before.NumField() {
-		if !reflect.DeepEqual(before.Field(i).Interface(), now.Field(i).Interface()) {
-			keyword, _, _ := strings.Cut(before.Type().Field(i).Tag.Get("json"), ",")
-			keywords = append(keywords, keyword)
+// changedKeywords says of each keyword that differs, such as maxLength, what it changed from and to.
+func changedKeywords(released, current schema) map[string]string {
+	changes := map[string]string{}
+	for field := range reflect.TypeFor[schema]().Fields() {
+		// Both were read from JSON, so they can be written again.
+		before, _ := json.Marshal(reflect.ValueOf(released).FieldByName(field.Name).Interface())
+		now, _ := json.Marshal(reflect.ValueOf(current).FieldByName(field.Name).Interface())
+		if !bytes.Equal(before, now) {
+			keyword, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			changes[keyword] = fmt.Sprintf("from %s to %s", before, now)
 		}
 	}
-	return keywords
+	return changes
 }
 
 // loosened lists the changes that are known to be safe. Any other counts as a break.

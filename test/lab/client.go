@@ -98,12 +98,13 @@ func (c *Client) awaitExpected() map[string]Traffic {
 	ginkgo.GinkgoHelper()
 	start, taken := time.Now(), map[string]Traffic{}
 	for ip, answer := range c.expected {
-		c.lab.Eventually(func() time.Duration {
+		c.lab.Eventually(func() error {
 			taken[ip] = c.finished(ip)
-			return taken[ip].Since(start).SteadyFor(answer)
-		}).WithPolling(100*time.Millisecond).Should(gomega.BeNumerically(">=", settleTime), func() string {
-			return fmt.Sprintf("%s should be answered by %s, and had: %s", ip, answer, taken[ip])
-		})
+			if taken[ip].Since(start).SteadyFor(answer) < settleTime {
+				return fmt.Errorf("%s should be answered by %s, and had: %s", ip, answer, taken[ip])
+			}
+			return nil
+		}).WithPolling(100 * time.Millisecond).Should(gomega.Succeed())
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
