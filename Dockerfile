@@ -5,6 +5,7 @@ RUN go mod download
 COPY api api
 COPY cmd cmd
 COPY internal internal
+COPY pkg pkg
 ARG TARGETOS TARGETARCH
 ARG VERSION=unreleased
 ENV CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH

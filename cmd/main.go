@@ -13,7 +13,7 @@ import (
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/controller"
-	"sdn.cozystack.io/address-controller/internal/daemon"
+	"sdn.cozystack.io/address-controller/pkg/daemon"
 )
 
 // version is set by the linker.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"sdn.cozystack.io/address-controller/internal/daemon"
+	"sdn.cozystack.io/address-controller/pkg/daemon"
 	"sdn.cozystack.io/address-controller/internal/rangedriver"
 )
 

@@ -20,7 +20,8 @@ type pagingInformer struct {
 	trim   toolscache.TransformFunc
 }
 
-func newPagingInformer(
+// NewPagingInformer is the informer that Main gives a manager, as its cache.Options.NewInformer.
+func NewPagingInformer(
 	source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers,
 ) toolscache.SharedIndexInformer {
 	i := &pagingInformer{source: toolscache.ToListerWatcherWithContext(source)}

@@ -72,7 +72,7 @@ func (f *flags) options() (manager.Options, error) {
 	}
 	options := manager.Options{
 		Metrics:                 metricsserver.Options{BindAddress: f.metricsAddress, SecureServing: f.metricsSecure, CertDir: f.metricsCertDir},
-		Cache:                   cache.Options{NewInformer: newPagingInformer},
+		Cache:                   cache.Options{NewInformer: NewPagingInformer},
 		HealthProbeBindAddress:  f.probeAddress,
 		LeaderElection:          f.leaderElect,
 		LeaderElectionID:        f.leaseName,
