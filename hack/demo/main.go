@@ -20,9 +20,11 @@ import (
 )
 
 func main() {
-	playground := flag.Bool("playground", false, "Stay up until interrupted, instead of telling the story.")
-	withMetalLB := flag.Bool("metallb", false, "Run the range driver and MetalLB's controller too, and tell their story.")
-	flag.Parse()
+	// The global set has flags of the libraries that this imports.
+	flags := flag.NewFlagSet(os.Args[0], flag.ExitOnError)
+	playground := flags.Bool("playground", false, "Stay up until interrupted, instead of telling the story.")
+	withMetalLB := flags.Bool("metallb", false, "Run the range driver and MetalLB's controller too, and tell their story.")
+	_ = flags.Parse(os.Args[1:]) // It exits on an error.
 	log.SetLogger(logr.Discard())
 	// etcd and the API server are in process groups of their own, so only Stop ends them.
 	// SIGPIPE is for output that is piped to a reader which quits.

@@ -21,9 +21,11 @@ import (
 )
 
 func main() {
-	only := flag.String("only", "", "Run only the loads whose name matches this `regexp`: "+strings.Join(loadNames(), ", ")+".")
-	publish := flag.Bool("publish", false, "Put the table and the chart in docs/.")
-	flag.Parse()
+	// The global set has flags of the libraries that this imports.
+	flags := flag.NewFlagSet(os.Args[0], flag.ExitOnError)
+	only := flags.String("only", "", "Run only the loads whose name matches this `regexp`: "+strings.Join(loadNames(), ", ")+".")
+	publish := flags.Bool("publish", false, "Put the table and the chart in docs/.")
+	_ = flags.Parse(os.Args[1:]) // It exits on an error.
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
