@@ -55,7 +55,7 @@ func (r *replicas) stop() {
 // the successor is the window that docs/testing.md describes.
 func (r *replicas) failOver() {
 	deposed, holder := r.leader, k.Leader()
-	paused := r.standby.Tap.Always(wiretap.Is("get leases"), wiretap.Fail)
+	paused := r.standby.Tap.Always(wiretap.Is("get leases"), wiretap.Fail).MayNotFire()
 	deposed.Crash()
 	deposed.deliverLate()
 	paused.End()
@@ -91,6 +91,7 @@ func (w *world) replica() *replica {
 	return []*replica{w.replicas.leader, w.replicas.standby}[pick(w, "standby", 0, 0, 1)]
 }
 
+// faults come at random, so any of them may find nothing to act on.
 var faults = party{
 	"break requests": func(w *world) {
 		leader := w.replicas.leader
@@ -99,7 +100,8 @@ var faults = party{
 		action := map[string]wiretap.Action{"fail": wiretap.Fail, "lose": wiretap.LoseReply, "forbid": wiretap.Forbid, "delay": leader.delay}[pick(
 			w, "how", "fail", "lose", "forbid", "delay")]
 		for range pick(w, "times", 1, 2, 4) {
-			leader.rules = append(leader.rules, leader.Tap.Once(func(r wiretap.Request) bool { return r.String() == request && r.Name != Sentinel }, action))
+			rule := leader.Tap.Once(func(r wiretap.Request) bool { return r.String() == request && r.Name != Sentinel }, action)
+			leader.rules = append(leader.rules, rule.MayNotFire())
 		}
 		w.effective++
 	},
@@ -115,7 +117,7 @@ var faults = party{
 			r.Tap.Release(resource)
 			r.held.Delete(resource)
 		} else {
-			r.Tap.Hold(resource)
+			r.Tap.Hold(resource).MayNotFire()
 			r.held.Insert(resource)
 		}
 		w.effective++
@@ -123,7 +125,7 @@ var faults = party{
 	"expire a watch": func(w *world) {
 		// Once each, since the informer's backoff doubles up to half a minute.
 		if r, resource := w.replica(), pick(w, "resource", watched...); r.held.Has(resource) && !r.expired.Has(resource) {
-			r.Tap.Expire(resource)
+			r.Tap.Expire(resource).MayNotFire()
 			r.held.Delete(resource)
 			r.expired.Insert(resource)
 			w.effective++

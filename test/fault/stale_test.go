@@ -16,20 +16,22 @@ var _ = Describe("A stale view", func() {
 		It("of any one kind does not change how "+f.name+" ends", func() {
 			mgr := newManager()
 			want := f.play(mgr, undisturbed)
+			var holds []*wiretap.Fault
 			for _, resource := range watched {
 				By("holding back " + resource)
 				clearAll()
 				Expect(f.play(mgr, func(trigger func()) {
-					mgr.Tap.Hold(resource)
+					holds = append(holds, mgr.Tap.Hold(resource).MayNotFire()) // No flow touches every kind.
 					trigger()
 					mgr.Settle(resource)
 					mgr.Tap.Release(resource)
 				})).To(Equal(want))
 			}
+			Expect(holds).To(ContainElement(Satisfy((*wiretap.Fault).Fired)))
 		})
 	}
 
-	Context("that a relist ends, hiding a delete and a re-create under one name", func() {
+	DescribeTableSubtree("that a relist ends, hiding a delete and a re-create under one name", func(paged bool) {
 		var (
 			mgr     *Manager
 			class   *v1alpha1.IPAddressClass
@@ -45,8 +47,16 @@ var _ = Describe("A stale view", func() {
 			mgr.Tap.Hold(resource)
 			change()
 			mgr.Settle(resource)
+			if paged {
+				mgr.Tap.Always(wiretap.Request.IsStreamingList, wiretap.Forbid)
+			}
+			mgr.Tap.Forget()
 			mgr.Tap.Expire(resource)
 			converge()
+			if paged {
+				// A stock informer would ask for its last resourceVersion, and set no limit.
+				Expect(mgr.Requests(wiretap.Is("list " + resource))).To(ContainElement(HaveField("Query", "limit=500")))
+			}
 		}
 
 		It("does not hand a claim's address to its namesake", func() {
@@ -123,5 +133,5 @@ var _ = Describe("A stale view", func() {
 			k.Await(namesake, Annotated(v1alpha1.ServiceClaimAnnotation, "shop"))
 			k.Check(Claim(ns, "shop").Obj, HaveField("OwnerReferences", ConsistOf(HaveField("UID", namesake.UID))))
 		})
-	})
+	}, Entry("streamed if the API server can", false), Entry("in pages", true))
 })

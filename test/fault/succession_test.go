@@ -32,6 +32,7 @@ var _ = Describe("A change of leader", func() {
 		retries := mgr.Tap.Always(bind, wiretap.Fail)
 		k.Create(claim)
 		Eventually(unsent).Should(HaveLen(1))
+		Eventually(retries.Hits).Should(BeNumerically(">", 0))
 		smaller := Address(ip1).Obj
 		k.Create(smaller)
 		k.Await(smaller, Unclaimed())

@@ -90,7 +90,7 @@ func strike(mgr *Manager, point writePoint, action wiretap.Action, trigger func(
 	}
 	dead := make(chan *wiretap.Rule, 1)
 	mgr.Tap.Once(point.match(), func(e wiretap.Exchange) (*http.Response, error) {
-		cut := mgr.Tap.Always(wiretap.Request.IsWrite, wiretap.Fail)
+		cut := mgr.Tap.Always(wiretap.Request.IsWrite, wiretap.Fail).MayNotFire() // The point may be the flow's last write.
 		defer func() { dead <- cut }()
 		return wiretap.LoseReply(e)
 	})

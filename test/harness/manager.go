@@ -9,12 +9,14 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/controller"
+	"sdn.cozystack.io/address-controller/pkg/daemon"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	"sdn.cozystack.io/address-controller/test/wiretap"
 )
@@ -45,6 +47,7 @@ func (m *Manager) Start() {
 	logger := funcr.New(func(_, line string) { _, _ = fmt.Fprintln(m.Log, line) }, funcr.Options{LogTimestamp: true, Verbosity: 1})
 	mgr, err := controller.Setup(ctx, m.Tap.Wrap(m.cluster.ManagerConfig), manager.Options{
 		Logger:                 logger,
+		Cache:                  cache.Options{NewInformer: daemon.NewPagingInformer},
 		HealthProbeBindAddress: m.ProbeAddress,
 		Metrics:                metricsserver.Options{BindAddress: "0"},
 		LeaderElection:         m.Elect, LeaderElectionID: v1alpha1.LeaseName, LeaderElectionNamespace: controlplane.ManagerNamespace,
@@ -75,13 +78,13 @@ func (m *Manager) Stop() {
 // Crash stops the manager as if it had been killed: it gets no further write through.
 func (m *Manager) Crash() {
 	ginkgo.GinkgoHelper()
-	defer m.Tap.Always(wiretap.Request.IsWrite, wiretap.Fail).End()
+	defer m.Tap.Always(wiretap.Request.IsWrite, wiretap.Fail).MayNotFire().End()
 	m.Stop()
 }
 
 // Requests returns the manager's requests that match, but for those about sentinels.
 func (m *Manager) Requests(match wiretap.Match) []wiretap.Request {
-	return m.Tap.Requests(func(r wiretap.Request) bool { return r.Name != Sentinel && r.Namespace != Sentinel && match(r) })
+	return m.Tap.Requests(func(r wiretap.Request) bool { return !r.IsSentinel() && match(r) })
 }
 
 // Settle returns once the manager has nothing left to do, so that a test can

@@ -17,7 +17,7 @@ import (
 )
 
 // Sentinel is the name of the objects that Ping uses. Tests should overlook them.
-const Sentinel = "sentinel"
+const Sentinel = wiretap.Sentinel
 
 // Ping breaks a sentinel of each kind, and waits for the manager to mend it.
 // Watches deliver in order, so by then it has seen all that came before.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -37,24 +38,53 @@ type Action func(Exchange) (*http.Response, error)
 // Rule applies an action to the requests that match.
 type Rule struct {
 	tap    *Tap
+	fault  *Fault
 	match  Match
 	action Action
 	// left is negative if there is no limit.
 	left, hits int
 }
 
-// Once applies an action to the next request that matches.
-func (t *Tap) Once(match Match, action Action) *Rule { return t.add(match, action, 1) }
+// Once applies an action to the next request that matches. The spec fails if none does.
+func (t *Tap) Once(match Match, action Action) *Rule {
+	fault := newFault(t.unmatched(match))
+	return t.add(&Rule{tap: t, fault: fault, match: match, action: action, left: 1})
+}
 
-// Always applies an action to every request that matches, until End.
-func (t *Tap) Always(match Match, action Action) *Rule { return t.add(match, action, -1) }
+// Always applies an action to every request that matches, until End. The spec fails if none does.
+func (t *Tap) Always(match Match, action Action) *Rule {
+	fault := newFault(t.unmatched(match))
+	return t.add(&Rule{tap: t, fault: fault, match: match, action: action, left: -1})
+}
 
-func (t *Tap) add(match Match, action Action, times int) *Rule {
+func (t *Tap) add(rule *Rule) *Rule {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	rule := &Rule{tap: t, match: match, action: action, left: times}
 	t.rules = append(t.rules, rule)
 	return rule
+}
+
+// unmatched returns the complaint about a rule that is being added now.
+func (t *Tap) unmatched(match Match) func() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	earlier := t.requests
+	return func() string {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for _, r := range earlier {
+			if !r.IsSentinel() && match(*r) {
+				return fmt.Sprintf("the rule met no request, and may have been added too late: %q came before it", r.String())
+			}
+		}
+		return "the rule met no request"
+	}
+}
+
+// MayNotFire lets the spec pass even if the rule meets no request.
+func (r *Rule) MayNotFire() *Rule {
+	r.fault.MayNotFire()
+	return r
 }
 
 // Hits returns how many requests the rule has met.

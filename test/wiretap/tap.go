@@ -1,5 +1,6 @@
 // Package wiretap sits between a client and a real API server. It records
 // requests, and on demand fails them, loses their replies or stalls watches.
+// In a suite that imports it, a spec fails if one of its faults never fires.
 package wiretap
 
 import (
@@ -7,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,6 +24,9 @@ const (
 	Classes   = "ipaddressclasses"
 	Services  = "services"
 )
+
+// Sentinel is the name of the harness's own objects. A request about one does not count as firing a rule.
+const Sentinel = "sentinel"
 
 var parser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
@@ -40,6 +45,14 @@ func (r Request) IsWrite() bool {
 
 // IsRead reports a get or a list.
 func (r Request) IsRead() bool { return r.Verb == "get" || r.Verb == "list" }
+
+// IsStreamingList reports a watch that starts with every object. An informer tries that before a plain list.
+func (r Request) IsStreamingList() bool {
+	return r.Verb == "watch" && strings.Contains(r.Query, "sendInitialEvents=true")
+}
+
+// IsSentinel reports a request about one of the harness's own objects.
+func (r Request) IsSentinel() bool { return r.Name == Sentinel || r.Namespace == Sentinel }
 
 // String gives the verb and the resource, as in "update ipaddresses/status".
 func (r Request) String() string {
@@ -124,6 +137,9 @@ func (t *Tap) admit(r *Request) Action {
 	if i := slices.IndexFunc(t.rules, func(rule *Rule) bool { return rule.left != 0 && rule.match(*r) }); i >= 0 {
 		t.rules[i].left--
 		t.rules[i].hits++
+		if !r.IsSentinel() {
+			t.rules[i].fault.fired.Store(true)
+		}
 		return t.rules[i].action
 	}
 	if r.Verb == "watch" {

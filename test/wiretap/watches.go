@@ -1,6 +1,7 @@
 package wiretap
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -19,6 +20,8 @@ type stream struct {
 	expire  context.CancelFunc
 	// tooOld refuses the next watch that resumes where an earlier one stopped.
 	tooOld bool
+	// holds fire when an event is kept back, and expiries when the client has listed again.
+	holds, expiries []*Fault
 }
 
 // stream needs the tap's lock.
@@ -42,26 +45,33 @@ func (t *Tap) change(resource string, change func(*stream)) {
 }
 
 // Hold keeps a resource's watch events from the client, so that its cache goes stale.
-func (t *Tap) Hold(resource string) {
+// The spec fails if there is no event to keep back.
+func (t *Tap) Hold(resource string) *Fault {
+	fault := newFault(func() string { return "Hold kept back no event of " + resource })
 	t.change(resource, func(s *stream) {
+		s.holds = append(s.holds, fault)
 		if !s.held() {
 			s.flowing = make(chan struct{})
 		}
 	})
+	return fault
 }
 
 // Release delivers what Hold kept back, and all that follows.
 func (t *Tap) Release(resource string) { t.change(resource, (*stream).release) }
 
 // Expire drops what Hold kept back, and makes the client list again. It then
-// sees how things stand, and not what happened in between.
-func (t *Tap) Expire(resource string) {
+// sees how things stand, and not what happened in between. The spec fails if no relist follows.
+func (t *Tap) Expire(resource string) *Fault {
+	fault := newFault(func() string { return "no relist of " + resource + " followed Expire" })
 	t.change(resource, func(s *stream) {
+		s.expiries = append(s.expiries, fault)
 		s.tooOld = true
 		s.expire()
 		s.current, s.expire = context.WithCancel(context.Background())
 		s.release()
 	})
+	return fault
 }
 
 func (s *stream) held() bool {
@@ -74,6 +84,7 @@ func (s *stream) held() bool {
 }
 
 func (s *stream) release() {
+	s.holds = nil
 	if s.held() {
 		close(s.flowing)
 	}
@@ -81,15 +92,19 @@ func (s *stream) release() {
 
 func (s *stream) open(e Exchange) (*http.Response, error) {
 	s.mu.Lock()
-	tooOld, current := s.tooOld, s.current
+	tooOld, current, expiries := s.tooOld, s.current, s.expiries
 	s.tooOld = false
 	s.mu.Unlock()
-	if tooOld && e.original.URL.Query().Get("sendInitialEvents") != "true" {
+	if tooOld && !e.IsStreamingList() {
 		return e.answer(apierrors.NewResourceExpired(errInjected.Error()))
 	}
 	response, err := e.Send()
 	if err != nil {
 		return nil, err
+	}
+	if response.StatusCode == http.StatusOK {
+		// The old watch cannot be resumed, so this one either streams a list or follows one.
+		fire(expiries)
 	}
 	ctx, cancel := context.WithCancel(e.original.Context())
 	body := &watchBody{stream: s, events: response.Body, current: current, closed: ctx.Done(), cancel: cancel}
@@ -97,6 +112,9 @@ func (s *stream) open(e Exchange) (*http.Response, error) {
 	response.Body = body
 	return response, nil
 }
+
+// bookmark starts an event in JSON that tells of no change.
+var bookmark = []byte(`{"type":"BOOKMARK"`)
 
 type watchBody struct {
 	stream  *stream
@@ -111,6 +129,9 @@ func (b *watchBody) Read(into []byte) (int, error) {
 	n, err := b.events.Read(into)
 	b.stream.mu.Lock()
 	flowing := b.stream.flowing
+	if n > 0 && !bytes.HasPrefix(into[:n], bookmark) {
+		fire(b.stream.holds)
+	}
 	b.stream.mu.Unlock()
 	select {
 	case <-flowing:
