@@ -76,6 +76,11 @@ rules:
 - apiGroups: [""]
   resources: [services]
   verbs: [get, list, watch, update, patch]
+# That namespace's UID tells this cluster's reservations at a provider from another's.
+- apiGroups: [""]
+  resources: [namespaces]
+  resourceNames: [kube-system]
+  verbs: [get]
 - apiGroups: ["", events.k8s.io]
   resources: [events]
   verbs: [create, patch]

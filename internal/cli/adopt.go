@@ -9,13 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
+	"sdn.cozystack.io/address-controller/internal/drivers/metallb"
 	"sdn.cozystack.io/address-controller/internal/ledger"
-	"sdn.cozystack.io/address-controller/internal/rangedriver/metallb"
 )
 
 func (p *plugin) adoptCommand() *cobra.Command {
@@ -155,20 +154,7 @@ func (e *editor) preBind(ctx context.Context, s *snapshot, ip netip.Addr, claim 
 }
 
 func (e *editor) adviseHandover(ctx context.Context, service *corev1.Service, class *v1alpha1.IPAddressClass) {
-	list := metallb.PoolList()
-	if err := e.client.List(ctx, list); err != nil {
-		if !meta.IsNoMatchError(err) {
-			e.note("could not check whether a MetalLB pool covers the IP: %v", err)
-		}
-		return
-	}
-	if obstacle := metallb.Obstacle(service, shown(service)); obstacle != "" {
-		e.note("%s", obstacle)
-	}
-	others := metallb.ReadPools(list).Besides(class.Name)
-	for _, ip := range shown(service) {
-		if pool := others.Covering(ip); pool != nil {
-			e.note("%s The Service is without the IP for a moment then, until the driver's pool has it.", metallb.Handover(ip, pool, class.Name))
-		}
+	for _, note := range metallb.AdoptionAdvice(ctx, e.client, service, shown(service), class.Name) {
+		e.note("%s", note)
 	}
 }

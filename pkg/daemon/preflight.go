@@ -37,7 +37,7 @@ func (f *flags) preflight(ctx context.Context, config *rest.Config, rights []rba
 	}
 	var wanted []authorizationv1.ResourceAttributes
 	for _, rule := range rights {
-		wanted = append(wanted, expand(rule, "")...)
+		wanted = append(wanted, expand(rule)...)
 	}
 	if err := checkRights(ctx, cluster, append(wanted, f.rights()...)); err != nil {
 		return err
@@ -97,14 +97,20 @@ func checkSelectors(ctx context.Context, config *rest.Config) error {
 	return err
 }
 
-func expand(rule rbacv1.PolicyRule, namespace string) []authorizationv1.ResourceAttributes {
+func expand(rule rbacv1.PolicyRule) []authorizationv1.ResourceAttributes {
+	names := rule.ResourceNames
+	if len(names) == 0 {
+		names = []string{""} // Any name.
+	}
 	var rights []authorizationv1.ResourceAttributes
-	for _, path := range rule.Resources {
-		resource, subresource, _ := strings.Cut(path, "/")
-		for _, verb := range rule.Verbs {
-			rights = append(rights, authorizationv1.ResourceAttributes{
-				Group: rule.APIGroups[0], Resource: resource, Subresource: subresource, Verb: verb, Namespace: namespace,
-			})
+	for _, group := range rule.APIGroups {
+		for _, path := range rule.Resources {
+			resource, subresource, _ := strings.Cut(path, "/")
+			for _, verb := range rule.Verbs {
+				for _, name := range names {
+					rights = append(rights, authorizationv1.ResourceAttributes{Group: group, Resource: resource, Subresource: subresource, Verb: verb, Name: name})
+				}
+			}
 		}
 	}
 	return rights

@@ -9,8 +9,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/internal/rangedriver"
-	"sdn.cozystack.io/address-controller/internal/rangedriver/metallb"
+	"sdn.cozystack.io/address-controller/internal/drivers/metallb"
+	"sdn.cozystack.io/address-controller/internal/drivers/ranges"
+	"sdn.cozystack.io/address-controller/pkg/driver"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
 	"sdn.cozystack.io/address-controller/test/wiretap"
@@ -37,8 +38,8 @@ var _ = Describe("Allocation", func() {
 		tenant.Create(older)
 		Eventually(time.Now).Should(BeTemporally(">", older.CreationTimestamp.Add(time.Second)))
 		tenant.Create(younger)
-		k.AwaitWarning(younger, rangedriver.ReasonRangeExhausted)
-		reconfigure(class, `addresses: [203.0.113.1-203.0.113.2]`, rangedriver.ReasonAccepted)
+		k.AwaitWarning(younger, ranges.ReasonRangeExhausted)
+		reconfigure(class, `addresses: [203.0.113.1-203.0.113.2]`, driver.ReasonAccepted)
 		k.Await(older, BoundWith(ip2))
 	})
 
@@ -47,7 +48,7 @@ var _ = Describe("Allocation", func() {
 		named := Address("198.51.100.7").Obj
 		single, dual := Claim(ns, "single").Naming("missing").Obj, Claim(ns, "dual").Naming(named.Name).Family(v1alpha1.FamilyDual).Obj
 		k.Create(single, dual)
-		k.Await(dual, Stamped(rangedriver.Provisioner))
+		k.Await(dual, Stamped(ranges.Name))
 		claimed(Claim(ns, "later"), ip1)
 		k.Create(named)
 		k.Await(dual, BoundWith("198.51.100.7", ipv6))
@@ -59,49 +60,49 @@ var _ = Describe("Allocation", func() {
 		end := trouble()
 		claim := Claim(ns, "web").Obj
 		tenant.Create(claim)
-		Eventually(driver.tap.Requests).WithArguments(creation).ShouldNot(BeEmpty())
+		Eventually(rangeDriver.tap.Requests).WithArguments(creation).ShouldNot(BeEmpty())
 		claimed(Claim(ns, "later"), ip2)
 		end()
 		k.Await(claim, BoundWith(ip1))
 		Expect(strings.Fields(addresses())).To(HaveLen(2))
 	},
 		Entry("when the reply is lost and its caches lag", func() func() {
-			driver.tap.Hold(wiretap.Addresses)
-			driver.tap.Once(creation, wiretap.LoseReply)
-			return func() { driver.tap.Release(wiretap.Addresses) }
+			rangeDriver.tap.Hold(wiretap.Addresses)
+			rangeDriver.tap.Once(creation, wiretap.LoseReply)
+			return func() { rangeDriver.tap.Release(wiretap.Addresses) }
 		}),
 		Entry("when the creation fails for a while", func() func() {
-			return driver.tap.Always(creation.Containing(`"web"`), wiretap.Fail).End
+			return rangeDriver.tap.Always(creation.Containing(`"web"`), wiretap.Fail).End
 		}),
 	)
 
 	It("gives up an IP that came into use while its creation was refused", func() {
 		accepted(Class(Public).Ranged(usual))
-		refusal, claim := driver.tap.Always(creation.Containing(ip1), wiretap.Forbid), Claim(ns, "web").Obj
+		refusal, claim := rangeDriver.tap.Always(creation.Containing(ip1), wiretap.Forbid), Claim(ns, "web").Obj
 		defer refusal.End()
 		tenant.Create(claim)
-		k.AwaitWarning(claim, rangedriver.ReasonProvisioningFailed, "refuses")
+		k.AwaitWarning(claim, driver.ReasonProvisioningFailed, "refuses")
 		stranger(ip1)
 		k.Await(claim, BoundWith(ip2))
 	})
 
 	It("steps over an IP that its cache does not know to be taken", func() {
 		accepted(Class(Public).Ranged(usual))
-		driver.tap.Hold(wiretap.Addresses)
-		defer driver.tap.Release(wiretap.Addresses)
+		rangeDriver.tap.Hold(wiretap.Addresses)
+		defer rangeDriver.tap.Release(wiretap.Addresses)
 		k.Create(Address(ip1).Class("other").Obj)
 		claimed(Claim(ns, "web"), ip2)
 	})
 
 	It("does not provision again for what the last leader made, and its own cache lacks", func() {
-		driver.stop()
+		rangeDriver.stop()
 		leader := startDriver(true)
 		defer leader.stop()
 		class := accepted(Class(Public).Ranged(`addresses: [203.0.113.2]`))
-		driver = startDriver(true)
-		Eventually(driver.tap.Requests).WithArguments(wiretap.Is("get leases")).ShouldNot(BeEmpty())
-		driver.tap.Hold(wiretap.Addresses)
-		defer driver.tap.Release(wiretap.Addresses)
+		rangeDriver = startDriver(true)
+		Eventually(rangeDriver.tap.Requests).WithArguments(wiretap.Is("get leases")).ShouldNot(BeEmpty())
+		rangeDriver.tap.Hold(wiretap.Addresses)
+		defer rangeDriver.tap.Release(wiretap.Addresses)
 
 		// The core is kept from listing the address, so the claim still looks as if it lacked one.
 		refusal := core.Tap.Always(wiretap.Is("update ipaddressclaims/status").Containing(ip2), wiretap.Fail)
@@ -109,7 +110,7 @@ var _ = Describe("Allocation", func() {
 		tenant.Create(Claim(ns, "web").Obj)
 		Eventually(refusal.Hits).Should(BeNumerically(">", 0))
 		leader.stop()
-		reconfigure(class, `addresses: [203.0.113.1-203.0.113.3]`, rangedriver.ReasonAccepted)
+		reconfigure(class, `addresses: [203.0.113.1-203.0.113.3]`, driver.ReasonAccepted)
 		claimed(Claim(ns, "later"), ip1)
 		Expect(strings.Fields(addresses())).To(HaveLen(2))
 	})
@@ -117,12 +118,12 @@ var _ = Describe("Allocation", func() {
 	It("tells a claim when its class is not accepted, or is being deleted", func() {
 		class, claim := Class(Public).Ranged(`addresses: [nonsense]`).Obj, Claim(ns, "web").Obj
 		k.Create(class, claim)
-		k.AwaitWarning(claim, rangedriver.ReasonProvisioningFailed, "has not accepted class public")
-		reconfigure(class, usual, rangedriver.ReasonAccepted)
+		k.AwaitWarning(claim, driver.ReasonProvisioningFailed, "has not accepted class public")
+		reconfigure(class, usual, driver.ReasonAccepted)
 		k.Await(claim, BoundWith(ip1))
 		k.Delete(class)
 		late := Claim(ns, "late").Obj
 		tenant.Create(late)
-		k.AwaitWarning(late, rangedriver.ReasonProvisioningFailed, "is being deleted")
+		k.AwaitWarning(late, driver.ReasonProvisioningFailed, "is being deleted")
 	})
 })

@@ -13,8 +13,9 @@ import (
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/cli"
-	"sdn.cozystack.io/address-controller/internal/rangedriver"
-	"sdn.cozystack.io/address-controller/internal/rangedriver/metallb"
+	"sdn.cozystack.io/address-controller/internal/drivers/metallb"
+	"sdn.cozystack.io/address-controller/internal/drivers/ranges"
+	"sdn.cozystack.io/address-controller/pkg/driver"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
@@ -58,14 +59,14 @@ var _ = Describe("An attachment", func() {
 		tenant.Edit(service, func() { ServiceBuilder{Obj: service}.ClusterIP() })
 		k.Await(address, AttachedTo(nil))
 		k.Check(service, Shows(), Annotated(metallb.PinAnnotation, ""))
-		k.AwaitWarning(service, rangedriver.ReasonAttachFailed, "change spec.type")
+		k.AwaitWarning(service, driver.ReasonAttachFailed, "change spec.type")
 	})
 
 	It("passes to the next Service in line, and changes no pool", func() {
 		pools := k.Shell("get", "ipaddresspools", "-A", "-o=jsonpath={.items[*].metadata.generation}")
 		first, second, third := attached(Service(ns, "z").Using("web"), ip1), Service(ns, "b").Using("web").Obj, Service(ns, "c").Using("web").Obj
 		tenant.Create(second, third)
-		k.AwaitWarning(third, rangedriver.ReasonClaimInUse, "serves Service z")
+		k.AwaitWarning(third, driver.ReasonClaimInUse, "serves Service z")
 		tenant.Delete(first)
 		k.Await(second, Shows(ip1))
 		k.Check(address, AttachedTo(second))
@@ -87,7 +88,7 @@ var _ = Describe("An attachment", func() {
 		attached(Service(ns, "six").Using("dual").Families(corev1.IPFamilyPolicySingleStack, corev1.IPv6Protocol), ipv6)
 		four := Service(ns, "four").Using("dual").Obj
 		tenant.Create(four)
-		k.AwaitWarning(four, rangedriver.ReasonClaimInUse, "serves Service six")
+		k.AwaitWarning(four, driver.ReasonClaimInUse, "serves Service six")
 		k.Check(Address(ip2).Obj, AttachedTo(nil))
 	})
 
@@ -100,7 +101,7 @@ var _ = Describe("An attachment", func() {
 		k.EditStatus(claim, func() { claim.Status = v1alpha1.IPAddressClaimStatus{} })
 		k.Edit(address, func() { address.Spec.ClassName = "other" })
 		defer core.Tap.Release(wiretap.Claims)
-		k.AwaitWarning(service, rangedriver.ReasonForeignPool, "add it to exclude")
+		k.AwaitWarning(service, ranges.ReasonForeignPool, "add it to exclude")
 		attached(Service(ns, "later").Using("later"), ip2)
 		k.Check(service, HaveField("ObjectMeta.ResourceVersion", version))
 	})
@@ -111,11 +112,11 @@ var _ = Describe("An attachment", func() {
 		own := claimed(Claim(ns, "own").Class("plain").Family(v1alpha1.FamilyIPv6), "2001:db8:1::1")
 		service := Service(ns, "own").Using("own").Annotated(metallb.PinAnnotation, "192.0.2.1").Obj
 		tenant.Create(service)
-		k.AwaitWarning(service, rangedriver.ReasonAttachFailed, "spec.family to Dual")
+		k.AwaitWarning(service, driver.ReasonAttachFailed, "spec.family to Dual")
 		k.Await(service, Shows("192.0.2.1"))
 		k.Create(Address("192.0.2.1").Class("plain").BoundTo(own).Obj)
 		k.Await(own, Lists("192.0.2.1", "2001:db8:1::1"))
-		k.AwaitWarning(service, rangedriver.ReasonAttachFailed, "only allocates")
+		k.AwaitWarning(service, driver.ReasonAttachFailed, "only allocates")
 		k.Check(Address("192.0.2.1").Obj, AttachedTo(nil))
 	})
 
@@ -125,7 +126,7 @@ var _ = Describe("An attachment", func() {
 		k.Await(static, Unclaimed())
 		claimed(Claim(ns, "static"), "198.51.100.7")
 		attached(Service(ns, "static").Using("static"), "198.51.100.7")
-		k.Check(static, WithFinalizers(v1alpha1.AddressFinalizer, rangedriver.Finalizer))
+		k.Check(static, WithFinalizers(v1alpha1.AddressFinalizer, ranges.Finalizer))
 	})
 
 	DescribeTable("that cannot work gets the remedy, and the Service is left as it is", func(change func(ServiceBuilder), remedy string) {
@@ -133,7 +134,7 @@ var _ = Describe("An attachment", func() {
 		change(service)
 		k.Create(service.Obj)
 		asked := maps.Clone(service.Obj.Annotations)
-		k.AwaitWarning(service.Obj, rangedriver.ReasonAttachFailed, remedy)
+		k.AwaitWarning(service.Obj, driver.ReasonAttachFailed, remedy)
 		k.Check(service.Obj, Shows(), HaveField("ObjectMeta.Annotations", asked), HaveField("ObjectMeta.Labels", BeEmpty()))
 		k.Check(address, AttachedTo(nil))
 	},
@@ -149,7 +150,7 @@ var _ = Describe("An attachment", func() {
 		thief, service := stranger(ip1), Service(ns, "web").Using("web").Obj
 		k.Await(address, InPhase(v1alpha1.AddressConflict))
 		tenant.Create(service)
-		k.AwaitWarning(service, rangedriver.ReasonAttachFailed, "Another Service shows the IP")
+		k.AwaitWarning(service, driver.ReasonAttachFailed, "Another Service shows the IP")
 		k.Show(thief)
 		k.Await(service, Shows(ip1))
 		k.Await(address, InPhase(v1alpha1.AddressBound))
@@ -178,12 +179,12 @@ var _ = Describe("An attachment", func() {
 		Expect(cli.Run(ctx, "", []string{"adopt", "service/legacy", "-n", ns, "--class", class.Name, "--kubeconfig", k.Kubeconfig},
 			genericiooptions.IOStreams{Out: &output, ErrOut: &output})).To(BeZero(), output.String())
 		Expect(output.String()).To(ContainSubstring("pool old covers " + old))
-		k.AwaitWarning(service, rangedriver.ReasonForeignPool, "pool old covers "+old)
+		k.AwaitWarning(service, ranges.ReasonForeignPool, "pool old covers "+old)
 		k.Await(Address(old).Obj, AttachedTo(service), InPhase(v1alpha1.AddressBound))
 		Expect(k.Events(service, corev1.EventTypeNormal, "IPAllocated")).To(HaveLen(1), "MetalLB never took it off")
 
 		tenant.Edit(service, func() { delete(service.Annotations, v1alpha1.ServiceClaimAnnotation) })
-		k.AwaitWarning(service, rangedriver.ReasonForeignPool, "cannot be detached")
+		k.AwaitWarning(service, ranges.ReasonForeignPool, "cannot be detached")
 		tenant.Edit(service, func() { ServiceBuilder{Obj: service}.Using("legacy") })
 		k.Shell("delete", "ipaddresspool", "old", "-n", controlplane.MetalLBNamespace)
 		k.Await(service, Shows(old), Annotated("metallb.io/ip-allocated-from-pool", "range-public"))

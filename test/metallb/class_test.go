@@ -7,7 +7,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/internal/rangedriver"
+	"sdn.cozystack.io/address-controller/internal/drivers/ranges"
+	"sdn.cozystack.io/address-controller/pkg/driver"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
@@ -19,10 +20,10 @@ var _ = Describe("A class", func() {
 		class := accepted(Class(Public).Ranged(
 			`{addresses: ["203.0.113.4 - 203.0.113.8", "2001:DB8::/64"], exclude: [203.0.113.8], metallb: {advertise: L2}}`))
 		Expect(configuration()).To(Equal("IPAddressPool range-public 203.0.113.4/30 2001:db8::/64\nL2Advertisement range-public range-public\n"))
-		reconfigure(class, `{addresses: [192.0.2.7], metallb: {advertise: BGP, loadBalancerClass: example.com/lb}}`, rangedriver.ReasonAccepted)
+		reconfigure(class, `{addresses: [192.0.2.7], metallb: {advertise: BGP, loadBalancerClass: example.com/lb}}`, driver.ReasonAccepted)
 		Expect(configuration()).To(Equal("IPAddressPool range-public 192.0.2.7/32\nBGPAdvertisement range-public range-public\n"))
 		Expect(class.Status.LoadBalancerClass).To(Equal("example.com/lb"))
-		reconfigure(class, `{addresses: [192.0.2.7], metallb: {advertise: None}}`, rangedriver.ReasonAccepted)
+		reconfigure(class, `{addresses: [192.0.2.7], metallb: {advertise: None}}`, driver.ReasonAccepted)
 		k.Shell("delete", "ipaddresspool", "range-public", "-n", controlplane.MetalLBNamespace, "--wait=false")
 		Eventually(configuration).Should(Equal("IPAddressPool range-public 192.0.2.7/32\n"))
 	})
@@ -37,16 +38,16 @@ var _ = Describe("A class", func() {
 	It("that overlaps another class or pool is refused until that is over, and the first keeps its range", func() {
 		second := accepted(Class("a-second").Ranged(`addresses: [192.0.2.0/24]`))
 		first := accepted(Class(Public).Ranged(usual))
-		reconfigure(second, `{addresses: [203.0.113.128/25], metallb: {}}`, rangedriver.ReasonOverlap, "Class public has 203.0.113.128-203.0.113.255")
-		k.Check(first, Says(v1alpha1.ConditionAccepted, rangedriver.ReasonAccepted))
-		reconfigure(first, `addresses: [typo]`, rangedriver.ReasonInvalidParameters)
-		reconfigure(second, `addresses: [203.0.113.128/25]`, rangedriver.ReasonOverlap, "pool range-public")
-		reconfigure(first, usual, rangedriver.ReasonAccepted)
+		reconfigure(second, `{addresses: [203.0.113.128/25], metallb: {}}`, ranges.ReasonOverlap, "Class public has 203.0.113.128-203.0.113.255")
+		k.Check(first, Says(v1alpha1.ConditionAccepted, driver.ReasonAccepted))
+		reconfigure(first, `addresses: [typo]`, driver.ReasonInvalidParameters)
+		reconfigure(second, `addresses: [203.0.113.128/25]`, ranges.ReasonOverlap, "pool range-public")
+		reconfigure(first, usual, driver.ReasonAccepted)
 		foreignPool("198.51.100.5-198.51.100.9")
-		reconfigure(second, `{addresses: [198.51.100.0/24], metallb: {}}`, rangedriver.ReasonOverlap, "pool old has 198.51.100.5-198.51.100.9")
+		reconfigure(second, `{addresses: [198.51.100.0/24], metallb: {}}`, ranges.ReasonOverlap, "pool old has 198.51.100.5-198.51.100.9")
 		Expect(configuration()).NotTo(ContainSubstring("range-a-second"))
 		k.Shell("delete", "ipaddresspool", "old", "-n", controlplane.MetalLBNamespace)
-		k.Await(second, Says(v1alpha1.ConditionAccepted, rangedriver.ReasonAccepted))
+		k.Await(second, Says(v1alpha1.ConditionAccepted, driver.ReasonAccepted))
 	})
 
 	It("takes no IP from a Service, whatever is done to it", func() {
@@ -55,17 +56,17 @@ var _ = Describe("A class", func() {
 		service := attached(Service(ns, "web").Using("web"), ip1)
 		version := service.ResourceVersion
 
-		reconfigure(class, `{addresses: [203.0.113.0/24], metalb: {}}`, rangedriver.ReasonInvalidParameters, `unknown field "metalb"`)
-		reconfigure(class, `{addresses: [203.0.113.0/33], metallb: {}}`, rangedriver.ReasonInvalidParameters, "addresses[0]")
-		reconfigure(class, `{addresses: [203.0.113.0/24]}`, rangedriver.ReasonServicesAttached, ns+"/web")
-		reconfigure(class, `{addresses: [198.51.100.0/24], metallb: {}}`, rangedriver.ReasonAccepted)
+		reconfigure(class, `{addresses: [203.0.113.0/24], metalb: {}}`, driver.ReasonInvalidParameters, `unknown field "metalb"`)
+		reconfigure(class, `{addresses: [203.0.113.0/33], metallb: {}}`, driver.ReasonInvalidParameters, "addresses[0]")
+		reconfigure(class, `{addresses: [203.0.113.0/24]}`, ranges.ReasonServicesAttached, ns+"/web")
+		reconfigure(class, `{addresses: [198.51.100.0/24], metallb: {}}`, driver.ReasonAccepted)
 		Expect(configuration()).To(HavePrefix("IPAddressPool range-public 198.51.100.0/24 203.0.113.1/32\n"))
 		// MetalLB has taken in the last pool once it serves an IP of it.
 		claimed(Claim(ns, "later"), "198.51.100.1")
 		attached(Service(ns, "later").Using("later"), "198.51.100.1")
 		k.ForceDelete(class)
-		driver.stop()
-		driver = startDriver(false)
+		rangeDriver.stop()
+		rangeDriver = startDriver(false)
 		tenant.Delete(Service(ns, "later").Obj)
 		k.Await(Address("198.51.100.1").Obj, AttachedTo(nil))
 		Expect(configuration()).To(ContainSubstring("203.0.113.1/32"))
@@ -73,12 +74,12 @@ var _ = Describe("A class", func() {
 	})
 
 	It("says so when MetalLB refuses its pool", func() {
-		refusal := driver.tap.Always(wiretap.Is("create ipaddresspools"), wiretap.Forbid)
+		refusal := rangeDriver.tap.Always(wiretap.Is("create ipaddresspools"), wiretap.Forbid)
 		class := Class(Public).Ranged(usual).Obj
 		k.Create(class)
-		k.Await(class, Says(v1alpha1.ConditionAccepted, rangedriver.ReasonBackendUnusable, "forbidden"))
+		k.Await(class, Says(v1alpha1.ConditionAccepted, ranges.ReasonBackendUnusable, "forbidden"))
 		refusal.End()
 		k.Edit(class, func() { class.Labels = map[string]string{"try": "again"} })
-		k.Await(class, Says(v1alpha1.ConditionAccepted, rangedriver.ReasonAccepted))
+		k.Await(class, Says(v1alpha1.ConditionAccepted, driver.ReasonAccepted))
 	})
 })

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/internal/rangedriver"
+	"sdn.cozystack.io/address-controller/pkg/driver"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
 )
@@ -32,23 +32,23 @@ var _ = Describe("A detached IP gets time to drain", func() {
 		start := detachOnlyIP(Class(Public).Policy(v1alpha1.ReclaimDelete))
 		tenant.Delete(former)
 		k.Await(next, BoundWith(ip1))
-		Expect(time.Since(start)).To(BeNumerically(">=", rangedriver.DrainTime))
+		Expect(time.Since(start)).To(BeNumerically(">=", driver.DrainTime))
 	})
 
 	It("before a Service of another namespace shows it, also if the core recycles it at once", func() {
 		start := detachOnlyIP(Class(Public).ReleaseDelay("0s"))
 		tenant.Delete(former)
 		k.Await(Service(next.Namespace, "web").Obj, Shows(ip1))
-		Expect(time.Since(start)).To(BeNumerically(">=", rangedriver.DrainTime))
+		Expect(time.Since(start)).To(BeNumerically(">=", driver.DrainTime))
 	})
 
 	It("under a new leader too", func() {
 		detachOnlyIP(Class(Public).Policy(v1alpha1.ReclaimDelete))
-		driver.stop()
+		rangeDriver.stop()
 		start := time.Now()
-		driver = startDriver(true)
+		rangeDriver = startDriver(true)
 		tenant.Delete(former)
 		k.Await(next, BoundWith(ip1))
-		Expect(time.Since(start)).To(BeNumerically(">=", rangedriver.DrainTime))
+		Expect(time.Since(start)).To(BeNumerically(">=", driver.DrainTime))
 	})
 })

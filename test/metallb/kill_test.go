@@ -20,7 +20,7 @@ import (
 
 var _ = It("With the driver killed at random, no invariant breaks and every Service ends with its claim's IP", func() {
 	const names, lives, actionsPerLife = 6, 12, 10
-	driver.stop()
+	rangeDriver.stop()
 	programs := k.BuildPrograms("range-driver")
 	k.Create(Class(Public).Policy(v1alpha1.ReclaimDelete).Ranged(`{addresses: [203.0.113.0/28, "2001:db8::/64"], metallb: {}}`).Obj)
 	random := rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
@@ -52,7 +52,7 @@ var _ = It("With the driver killed at random, no invariant breaks and every Serv
 		pod.Kill()
 	}
 
-	driver = startDriver(false)
+	rangeDriver = startDriver(false)
 	Eventually(func(g Gomega) {
 		var claims v1alpha1.IPAddressClaimList
 		var addresses v1alpha1.IPAddressList

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"sdn.cozystack.io/address-controller/internal/rangedriver/metallb"
+	"sdn.cozystack.io/address-controller/internal/drivers/metallb"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
 )

@@ -12,8 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/internal/rangedriver"
-	"sdn.cozystack.io/address-controller/internal/rangedriver/metallb"
+	"sdn.cozystack.io/address-controller/internal/drivers/metallb"
+	"sdn.cozystack.io/address-controller/internal/drivers/ranges"
+	"sdn.cozystack.io/address-controller/pkg/driver"
 	"sdn.cozystack.io/address-controller/test/conformance"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
@@ -45,17 +46,17 @@ var _ = It("An IP goes from claim to Service to Service, and on through dual-sta
 	By("theft")
 	Eventually(tenant.TryCreate).WithArguments(Service(ns, "thief").Annotated(metallb.PinAnnotation, ip1).Obj).Should(RefusedWith("cannot be pinned"))
 	thief := stranger(ip1)
-	k.Await(address, InPhase(v1alpha1.AddressConflict), Says("Conflict", rangedriver.ReasonConflict, thief.Namespace+"/stranger"))
+	k.Await(address, InPhase(v1alpha1.AddressConflict), Says("Conflict", driver.ReasonConflict, thief.Namespace+"/stranger"))
 	k.Delete(thief)
 	k.Await(address, InPhase(v1alpha1.AddressBound), HeldBy(web), HaveField("Status.Conditions", HaveLen(1)))
 
 	By("exhaustion")
 	late := Claim(ns, "late").Obj
 	tenant.Create(late)
-	k.AwaitWarning(late, rangedriver.ReasonRangeExhausted, "no free IPv4 address")
+	k.AwaitWarning(late, ranges.ReasonRangeExhausted, "no free IPv4 address")
 	tenant.Delete(shop)
 	k.Await(late, BoundWith(ip3))
-	Expect(k.Events(late, corev1.EventTypeWarning, rangedriver.ReasonRangeExhausted)).To(HaveLen(1))
+	Expect(k.Events(late, corev1.EventTypeWarning, ranges.ReasonRangeExhausted)).To(HaveLen(1))
 })
 
 var _ = It("The conformance program passes the driver", func(ctx context.Context) {

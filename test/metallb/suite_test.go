@@ -22,7 +22,9 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/internal/rangedriver"
+	"sdn.cozystack.io/address-controller/internal/drivers/metallb"
+	"sdn.cozystack.io/address-controller/internal/drivers/ranges"
+	"sdn.cozystack.io/address-controller/pkg/driver"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
@@ -45,8 +47,8 @@ var (
 
 	ns     string
 	tenant *Cluster
-	// driver is this spec's. It runs in this process, behind a tap.
-	driver *instance
+	// rangeDriver is this spec's. It runs in this process, behind a tap.
+	rangeDriver *instance
 )
 
 func TestMetalLB(t *testing.T) {
@@ -75,9 +77,9 @@ var _ = BeforeSuite(func(ctx context.Context) {
 var _ = BeforeEach(func() {
 	ns = k.Namespace()
 	tenant = k.Tenant(ns)
-	driver = startDriver(false)
+	rangeDriver = startDriver(false)
 	DeferCleanup(func() {
-		defer func() { driver.stop() }()
+		defer func() { rangeDriver.stop() }()
 		if CurrentSpecReport().Failed() {
 			GinkgoWriter.Print(k.Shell("get", "ipam,svc,ipaddresspools,events", "-A", "-o", "wide"))
 		}
@@ -104,11 +106,11 @@ func startDriver(elect bool) *instance {
 	GinkgoHelper()
 	ctx, cancel := context.WithCancel(context.Background())
 	i := &instance{tap: wiretap.New()}
-	mgr, err := rangedriver.Setup(ctx, i.tap.Wrap(account), manager.Options{
+	mgr, err := ranges.NewDriver(&metallb.LoadBalancer{Namespace: controlplane.MetalLBNamespace}).NewManager(ctx, i.tap.Wrap(account), manager.Options{
 		Logger: GinkgoLogr, Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
-		LeaderElection: elect, LeaderElectionID: rangedriver.LeaseName, LeaderElectionNamespace: controlplane.ManagerNamespace,
+		LeaderElection: elect, LeaderElectionID: ranges.Name, LeaderElectionNamespace: controlplane.ManagerNamespace,
 		LeaderElectionReleaseOnCancel: true, RetryPeriod: new(100 * time.Millisecond),
-	}, rangedriver.Settings{Workers: rangedriver.DefaultWorkers, MetalLBNamespace: controlplane.MetalLBNamespace})
+	}, driver.Settings{})
 	k.Must(err)
 	stopped := make(chan error, 1)
 	go func() { stopped <- mgr.Start(ctx) }()
@@ -154,7 +156,7 @@ func configuration() string {
 func accepted(builder ClassBuilder) *v1alpha1.IPAddressClass {
 	GinkgoHelper()
 	k.Create(builder.Obj)
-	k.Await(builder.Obj, Says(v1alpha1.ConditionAccepted, rangedriver.ReasonAccepted))
+	k.Await(builder.Obj, Says(v1alpha1.ConditionAccepted, driver.ReasonAccepted))
 	return builder.Obj
 }
 

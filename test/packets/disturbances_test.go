@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/internal/rangedriver"
+	"sdn.cozystack.io/address-controller/pkg/driver"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
@@ -27,18 +27,18 @@ var _ = Describe("No connection fails", func() {
 
 	It("across edits of the class's ranges", func() {
 		for _, edit := range []struct{ name, parameters, verdict string }{
-			{"widen", `{addresses: [203.0.113.0/24, "2001:db8::/48"], metallb: {}}`, rangedriver.ReasonAccepted},
+			{"widen", `{addresses: [203.0.113.0/24, "2001:db8::/48"], metallb: {}}`, driver.ReasonAccepted},
 			{"exclude the IPs", `{addresses: [203.0.113.0/24, "2001:db8::/48"], exclude: [203.0.113.1, "2001:db8::1"], metallb: {}}`,
-				rangedriver.ReasonAccepted},
-			{"mistype", `{addresses: [203.0.113.0/33], metallb: {}}`, rangedriver.ReasonInvalidParameters},
-			{"replace", `{addresses: [203.0.113.128/25], metallb: {}}`, rangedriver.ReasonAccepted},
-			{"restore", bothFamilies, rangedriver.ReasonAccepted},
+				driver.ReasonAccepted},
+			{"mistype", `{addresses: [203.0.113.0/33], metallb: {}}`, driver.ReasonInvalidParameters},
+			{"replace", `{addresses: [203.0.113.128/25], metallb: {}}`, driver.ReasonAccepted},
+			{"restore", bothFamilies, driver.ReasonAccepted},
 		} {
 			client.Undisturbed("range edit: "+edit.name, func() {
 				l.Edit(class, func() { ClassBuilder{Obj: class}.Ranged(edit.parameters) })
 				l.Await(class, Says(v1alpha1.ConditionAccepted, edit.verdict),
 					HaveField("Status.Conditions", ContainElement(HaveField("ObservedGeneration", class.Generation))))
-				if edit.verdict == rangedriver.ReasonAccepted {
+				if edit.verdict == driver.ReasonAccepted {
 					l.ExpectWorking(Public)
 				}
 			})

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/internal/rangedriver"
+	"sdn.cozystack.io/address-controller/pkg/driver"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
 	"sdn.cozystack.io/address-controller/test/lab"
@@ -26,7 +26,7 @@ func detach(service *corev1.Service) {
 var _ = Describe("The README's story", func() {
 	BeforeEach(func() {
 		l.Shell("apply", "-f", "config/samples/metallb/class.yaml")
-		l.Await(Class(Public).Obj, Says(v1alpha1.ConditionAccepted, rangedriver.ReasonAccepted))
+		l.Await(Class(Public).Obj, Says(v1alpha1.ConditionAccepted, driver.ReasonAccepted))
 	})
 
 	// tell takes the IP from claim to blue to green to nobody. The functions create the objects.
@@ -44,7 +44,7 @@ var _ = Describe("The README's story", func() {
 		}))
 		client.Undisturbed("blue waits", func() {
 			blue()
-			l.AwaitWarning(loaded(Service(ns, "blue").Obj), rangedriver.ReasonClaimInUse)
+			l.AwaitWarning(loaded(Service(ns, "blue").Obj), driver.ReasonClaimInUse)
 		})
 		// A kube-proxy that has just written its rules takes both halves of a move at once, which would hide the gap.
 		client.Undisturbed("kube-proxy comes to rest", func() {})

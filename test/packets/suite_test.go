@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/internal/rangedriver"
+	"sdn.cozystack.io/address-controller/pkg/driver"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
 	"sdn.cozystack.io/address-controller/test/lab"
@@ -46,7 +46,7 @@ var _ = BeforeEach(func() {
 func accepted(builder ClassBuilder) *v1alpha1.IPAddressClass {
 	GinkgoHelper()
 	l.Create(builder.Obj)
-	l.Await(builder.Obj, Says(v1alpha1.ConditionAccepted, rangedriver.ReasonAccepted))
+	l.Await(builder.Obj, Says(v1alpha1.ConditionAccepted, driver.ReasonAccepted))
 	return builder.Obj
 }
 

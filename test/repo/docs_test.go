@@ -55,7 +55,7 @@ func TestEveryClauseHasATestAndEveryCitationAClause(t *testing.T) {
 }
 
 func TestEveryReasonIsInTroubleshooting(t *testing.T) {
-	reasons := captures(`Reason\w+ += "(\w+)"`, read(t, "api/v1alpha1/names.go")+read(t, "internal/rangedriver/names.go"))
+	reasons := captures(`Reason\w+ += "(\w+)"`, read(t, "api/v1alpha1/names.go")+read(t, "pkg/driver/names.go")+read(t, "internal/drivers/ranges/driver.go"))
 	explained := captures("(?m)^\\| `(\\w+)`", read(t, "docs/troubleshooting.md"))
 	NewWithT(t).Expect(explained).To(ContainElements(reasons))
 }

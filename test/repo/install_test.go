@@ -15,7 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"sdn.cozystack.io/address-controller/internal/rangedriver"
+	"sdn.cozystack.io/address-controller/internal/drivers/metallb"
+	"sdn.cozystack.io/address-controller/internal/drivers/ranges"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 )
 
@@ -122,7 +123,7 @@ func TestTheDriversRoleHasWhatItChecksForAndNoClaimWrite(t *testing.T) {
 		g.Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &role)).To(Succeed())
 		g.Expect(flatten(role.Rules)).NotTo(ContainElement(MatchRegexp(`^(create|update|patch|delete) ipaddressclaims|^delete ipaddresses|\*`)))
 		if file == "range-driver" {
-			g.Expect(flatten(role.Rules)).To(ContainElements(flatten(rangedriver.Rights())))
+			g.Expect(flatten(role.Rules)).To(ContainElements(flatten(ranges.NewDriver(&metallb.LoadBalancer{}).RequiredRights())))
 		}
 	}
 }

@@ -1,0 +1,132 @@
+package metallb
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/pkg/driver"
+)
+
+const (
+	// GateLabel admits a Service to the pool that its value stands for.
+	GateLabel = "range.drivers.local.sdn.cozystack.io/gate"
+	// PinAnnotation asks MetalLB for certain IPs.
+	PinAnnotation = prefix + pinKey
+	// MarkAnnotation repeats the pin that the driver wrote. Any other pin is somebody else's.
+	MarkAnnotation = "range.drivers.local.sdn.cozystack.io/pinned"
+
+	prefix, oldPrefix           = "metallb.io/", "metallb.universe.tf/"
+	pinKey, poolKey, sharingKey = "loadBalancerIPs", "address-pool", "allow-shared-ip"
+)
+
+// Reads implements driver.Pinner.
+func (*LoadBalancer) Reads(key string) bool {
+	return key == GateLabel || key == MarkAnnotation || strings.HasPrefix(key, prefix) || strings.HasPrefix(key, oldPrefix)
+}
+
+// IsPinned reports whether a Service is admitted to some class's pool.
+func (*LoadBalancer) IsPinned(service *corev1.Service) bool {
+	return metav1.HasLabel(service.ObjectMeta, GateLabel)
+}
+
+// Pin admits a Service to the pool that has the IPs, and asks for them unless it does so by a pin of its own.
+// MetalLB writes a Service's status under its resourceVersion, so it cannot add an IP once the label is gone.
+func (lb *LoadBalancer) Pin(service *corev1.Service, addresses []*v1alpha1.IPAddress) {
+	if pinIsOurs(service) {
+		delete(service.Annotations, PinAnnotation)
+	}
+	delete(service.Annotations, MarkAnnotation)
+	delete(service.Labels, GateLabel)
+	if len(addresses) == 0 {
+		return
+	}
+	// An address that was moved to another class stays in the pool of the old one.
+	class, ips := addresses[0].Spec.ClassName, driver.IPs(addresses)
+	gate := class
+	for _, ip := range ips {
+		if other := lb.knownPools().besides(class).covering(ip); other != nil {
+			gate = cmp.Or(other.class, class)
+		}
+	}
+	metav1.SetMetaDataLabel(&service.ObjectMeta, GateLabel, gateOf(gate))
+	if len(ownPins(service)) > 0 {
+		return
+	}
+	metav1.SetMetaDataAnnotation(&service.ObjectMeta, PinAnnotation, join(ips))
+	metav1.SetMetaDataAnnotation(&service.ObjectMeta, MarkAnnotation, join(ips))
+}
+
+func pinIsOurs(service *corev1.Service) bool {
+	mark := service.Annotations[MarkAnnotation]
+	return mark != "" && mark == service.Annotations[PinAnnotation]
+}
+
+// A pin is one of the three ways to ask for an IP.
+type pin struct{ place, value string }
+
+func ownPins(service *corev1.Service) []pin {
+	pins := []pin{
+		{"annotation " + PinAnnotation, service.Annotations[PinAnnotation]},
+		{"annotation " + oldPrefix + pinKey, service.Annotations[oldPrefix+pinKey]},
+		{"spec.loadBalancerIP", service.Spec.LoadBalancerIP},
+	}
+	if pinIsOurs(service) {
+		pins = pins[1:]
+	}
+	return slices.DeleteFunc(pins, func(p pin) bool { return p.value == "" })
+}
+
+func (p pin) asksFor(ips []netip.Addr) bool {
+	var asked []netip.Addr
+	for text := range strings.SplitSeq(p.value, ",") {
+		ip, _ := v1alpha1.ParseIP(strings.TrimSpace(text))
+		asked = append(asked, ip)
+	}
+	return slices.Equal(slices.SortedFunc(slices.Values(asked), netip.Addr.Compare), slices.SortedFunc(slices.Values(ips), netip.Addr.Compare))
+}
+
+func join(ips []netip.Addr) string {
+	texts := make([]string, len(ips))
+	for i, ip := range ips {
+		texts[i] = ip.String()
+	}
+	return strings.Join(texts, ",")
+}
+
+// annotated finds a key under either prefix. The newer one wins, as in MetalLB.
+func annotated(service *corev1.Service, name string) (key, value string) {
+	if value, set := service.Annotations[prefix+name]; set {
+		return prefix + name, value
+	}
+	return oldPrefix + name, service.Annotations[oldPrefix+name]
+}
+
+// obstacle says which setting of a Service keeps it from having just these IPs, and what to do. It returns "" for none.
+func obstacle(service *corev1.Service, ips []netip.Addr) string {
+	for _, own := range ownPins(service) {
+		if !own.asksFor(ips) {
+			return fmt.Sprintf("The Service asks for %.100q by its %s, and the claim has %s: remove that.", own.value, own.place, join(ips))
+		}
+	}
+	if key, name := annotated(service, poolKey); name != "" {
+		return fmt.Sprintf("The Service asks for pool %.100q: remove the annotation %s.", name, key)
+	}
+	if key, sharing := annotated(service, sharingKey); sharing != "" {
+		return fmt.Sprintf("A claim serves one Service: remove the annotation %s.", key)
+	}
+	return ""
+}
+
+// isGreedy reports a Service to which MetalLB adds any IP of the other family that
+// its pool has, reserved or not.
+func isGreedy(service *corev1.Service) bool {
+	return ptr.Deref(service.Spec.IPFamilyPolicy, "") == corev1.IPFamilyPolicyPreferDualStack && len(service.Spec.IPFamilies) == 1
+}

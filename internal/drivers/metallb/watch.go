@@ -1,0 +1,84 @@
+package metallb
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sdn.cozystack.io/address-controller/pkg/driver"
+)
+
+const connectTimeout = 30 * time.Second
+
+// listPools reads the pools from the API server, and starts to watch once MetalLB's CRDs are there.
+func (lb *LoadBalancer) listPools(ctx context.Context) (pools, error) {
+	list := newPoolList()
+	switch err := lb.client.List(ctx, list, client.InNamespace(lb.Namespace)); {
+	case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
+		return nil, fmt.Errorf("%w: its CRDs are missing; install MetalLB, or remove parameters.metallb", errUnusable)
+	case err != nil:
+		return nil, classify(err)
+	}
+	lb.watching.Do(lb.watch)
+	return readPools(list), nil
+}
+
+// connect returns once knownPools has every pool.
+func (lb *LoadBalancer) connect(ctx context.Context) error {
+	if _, err := lb.listPools(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if !toolscache.WaitForCacheSync(ctx.Done(), lb.poolsSynced) {
+		return fmt.Errorf("%w: its pools cannot be watched", errUnusable)
+	}
+	return nil
+}
+
+// knownPools returns the pools as last watched.
+func (lb *LoadBalancer) knownPools() pools {
+	lb.mu.Lock()
+	defer lb.mu.Unlock()
+	return slices.SortedFunc(maps.Values(lb.known), func(x, y pool) int { return strings.Compare(x.name, y.name) })
+}
+
+func (lb *LoadBalancer) watch() {
+	for _, resource := range []string{"ipaddresspools", "l2advertisements", "bgpadvertisements"} {
+		handler, err := lb.informers.ForResource(version.WithResource(resource)).Informer().AddEventHandler(driver.OnChange(lb.observe))
+		utilruntime.Must(err) // It fails only on an informer that has stopped, and this one has not started.
+		if resource == "ipaddresspools" {
+			lb.poolsSynced = handler.HasSynced
+		}
+	}
+	lb.informers.Start(lb.done)
+}
+
+func (lb *LoadBalancer) observe(before, after *unstructured.Unstructured) {
+	// MetalLB writes a pool's status at every assignment.
+	if before != nil && after != nil && before.GetGeneration() == after.GetGeneration() && before.GetUID() == after.GetUID() &&
+		maps.Equal(before.GetLabels(), after.GetLabels()) && maps.Equal(before.GetAnnotations(), after.GetAnnotations()) {
+		return
+	}
+	object := cmp.Or(after, before)
+	if object.GetKind() == "IPAddressPool" {
+		lb.mu.Lock()
+		delete(lb.known, object.GetName())
+		if after != nil {
+			lb.known[object.GetName()] = readPool(object)
+		}
+		lb.mu.Unlock()
+	}
+	lb.resync(object.GetAnnotations()[classAnnotation])
+}

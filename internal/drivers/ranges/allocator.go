@@ -1,0 +1,196 @@
+package ranges
+
+import (
+	"cmp"
+	"net/netip"
+	"sync"
+	"time"
+
+	"go4.org/netipx"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/third_party/forked/golang/btree"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/pkg/driver"
+)
+
+// poolKey is one family of one class.
+type poolKey struct {
+	class  string
+	family v1alpha1.Family
+}
+
+// classGeneration identifies the spec that a free list was made from.
+type classGeneration struct {
+	uid        types.UID
+	generation int64
+}
+
+func generationOf(class *v1alpha1.IPAddressClass) classGeneration {
+	return classGeneration{class.UID, class.Generation}
+}
+
+// reservation is a request's place in line, and then its IP.
+type reservation struct {
+	key          string
+	pool         poolKey
+	claim        types.NamespacedName
+	claimCreated time.Time
+
+	ip         netip.Addr
+	generation classGeneration
+}
+
+func (r *reservation) before(other *reservation) bool {
+	return cmp.Or(r.claimCreated.Compare(other.claimCreated), cmp.Compare(r.key, other.key)) < 0
+}
+
+// allocator hands out free IPs, oldest claim first. It is rebuilt from the cache at every start.
+type allocator struct {
+	wake func(claim types.NamespacedName)
+
+	mu sync.Mutex
+	// uses counts the addresses, ingresses and reservations that have each IP.
+	uses map[netip.Addr]int
+	// generations and freeLists have the classes that are open.
+	generations  map[string]classGeneration
+	freeLists    map[poolKey]*freeList
+	reservations map[string]*reservation
+	waiting      map[poolKey]*btree.BTree[*reservation]
+}
+
+func newAllocator(wake func(types.NamespacedName)) *allocator {
+	return &allocator{
+		wake: wake, uses: map[netip.Addr]int{}, generations: map[string]classGeneration{}, freeLists: map[poolKey]*freeList{},
+		reservations: map[string]*reservation{}, waiting: map[poolKey]*btree.BTree[*reservation]{},
+	}
+}
+
+// open starts to hand out a class's IPs.
+func (a *allocator) open(class *v1alpha1.IPAddressClass, ips *netipx.IPSet) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.generations[class.Name] == generationOf(class) {
+		return
+	}
+	a.generations[class.Name] = generationOf(class)
+	for _, family := range v1alpha1.FamilyDual.Expand() {
+		a.freeLists[poolKey{class.Name, family}] = newFreeList(runsOf(ips, family))
+		a.serveWaiting(poolKey{class.Name, family})
+	}
+}
+
+// close stops that. Claims keep their places in line.
+func (a *allocator) close(class string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.generations, class)
+	for _, family := range v1alpha1.FamilyDual.Expand() {
+		delete(a.freeLists, poolKey{class, family})
+	}
+}
+
+// isOpen reports whether IPs come from this very spec of the class.
+func (a *allocator) isOpen(class *v1alpha1.IPAddressClass) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.generations[class.Name] == generationOf(class)
+}
+
+// covers reports whether an IP is among those that a class now hands out.
+func (a *allocator) covers(class string, ip netip.Addr) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	list := a.freeLists[poolKey{class, v1alpha1.FamilyOf(ip)}]
+	return list != nil && list.has(ip)
+}
+
+// reserve returns a request's IP, or the zero value while it waits in line.
+func (a *allocator) reserve(request driver.Request) netip.Addr {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	old := a.reservations[request.Key]
+	if old != nil && !a.isOutdated(old) {
+		return old.ip
+	}
+	r := &reservation{
+		key: request.Key, pool: poolKey{request.Class.Name, request.Family},
+		claim: client.ObjectKeyFromObject(request.Claim), claimCreated: request.Claim.CreationTimestamp.Time,
+	}
+	if a.waiting[r.pool] == nil {
+		a.waiting[r.pool] = btree.New(btreeDegree, (*reservation).before)
+	}
+	a.reservations[r.key] = r
+	a.waiting[r.pool].ReplaceOrInsert(r)
+	// The old IP goes back only now, so that no younger claim gets it first.
+	if old != nil {
+		a.dropUse(old.ip)
+	}
+	a.serveWaiting(r.pool)
+	return r.ip
+}
+
+// isOutdated reports whether a reservation's IP has since come into use, or its class has changed.
+func (a *allocator) isOutdated(r *reservation) bool {
+	return r.ip.IsValid() && (a.uses[r.ip] > 1 || r.generation != a.generations[r.pool.class])
+}
+
+// cancel ends a reservation. Its IP goes to the next in line, unless something else uses it.
+func (a *allocator) cancel(key string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r := a.reservations[key]
+	delete(a.reservations, key)
+	switch {
+	case r == nil:
+	case r.ip.IsValid():
+		a.dropUse(r.ip)
+	default:
+		a.waiting[r.pool].Delete(r)
+	}
+}
+
+// updateUses notes that something which had the IPs before has those after.
+func (a *allocator) updateUses(before, after []netip.Addr) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, ip := range after {
+		a.uses[ip]++
+	}
+	for _, ip := range before {
+		a.dropUse(ip)
+	}
+}
+
+func (a *allocator) dropUse(ip netip.Addr) {
+	a.uses[ip]--
+	if a.uses[ip] > 0 {
+		return
+	}
+	delete(a.uses, ip)
+	for pool, list := range a.freeLists {
+		if list.has(ip) {
+			list.giveBack(ip)
+			a.serveWaiting(pool)
+		}
+	}
+}
+
+// serveWaiting gives IPs to those in line, for as long as there are both.
+func (a *allocator) serveWaiting(pool poolKey) {
+	list, line := a.freeLists[pool], a.waiting[pool]
+	if list == nil || line == nil {
+		return
+	}
+	for line.Len() > 0 {
+		ip, found := list.take(func(ip netip.Addr) bool { return a.uses[ip] > 0 })
+		if !found {
+			return
+		}
+		first, _ := line.DeleteMin()
+		first.ip, first.generation = ip, a.generations[pool.class]
+		a.uses[ip]++
+		a.wake(first.claim)
+	}
+}
