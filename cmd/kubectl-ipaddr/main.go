@@ -15,6 +15,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 
 	"sdn.cozystack.io/address-controller/internal/cli"
+	"sdn.cozystack.io/address-controller/internal/rangedriver/metallb"
 )
 
 // version is set by the linker.
@@ -28,5 +29,6 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends even a read of standard input.
-	os.Exit(cli.Run(ctx, version, args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}
+	os.Exit(cli.Run(ctx, version, args, streams, metallb.AdoptionAdvice))
 }

@@ -8,49 +8,22 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/cli/kinds"
 )
-
-// kind is what an argument can name.
-type kind struct {
-	gvk schema.GroupVersionKind
-	// spellings are what may stand before the slash. The first is the one that completion offers.
-	spellings  []string
-	namespaced bool
-}
-
-var (
-	claims = &kind{
-		v1alpha1.GroupVersion.WithKind("IPAddressClaim"), []string{"claim", "claims", "ipclaim", "ipaddressclaim", "ipaddressclaims"}, true,
-	}
-	addresses  = &kind{v1alpha1.GroupVersion.WithKind("IPAddress"), []string{"ipaddr", "address", "ipaddress", "ipaddresses"}, false}
-	services   = &kind{corev1.SchemeGroupVersion.WithKind("Service"), []string{"service", "services", "svc"}, true}
-	classes    = &kind{gvk: v1alpha1.GroupVersion.WithKind("IPAddressClass")}
-	namespaces = &kind{gvk: corev1.SchemeGroupVersion.WithKind("Namespace")}
-)
-
-// cut takes the kind off KIND/NAME, in any spelling that kubectl takes or prints.
-func (k *kind) cut(argument string) (name string, found bool) {
-	prefix, name, _ := strings.Cut(strings.TrimSpace(argument), "/")
-	prefix = strings.TrimSuffix(strings.ToLower(prefix), "."+k.gvk.Group)
-	return name, name != "" && slices.Contains(k.spellings, prefix)
-}
 
 // key reads KIND/NAME, or a bare name, of a namespaced kind.
-func (p *plugin) key(k *kind, argument string) (client.ObjectKey, error) {
-	name, found := k.cut(argument)
+func (p *plugin) key(k *kinds.Kind, argument string) (client.ObjectKey, error) {
+	name, found := k.Cut(argument)
 	if !found {
 		name = argument
 	}
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return client.ObjectKey{}, badUsage("%q is not %s/NAME: give the namespace with -n", argument, k.spellings[0])
+		return client.ObjectKey{}, badUsage("%q is not %s/NAME: give the namespace with -n", argument, k.Spellings[0])
 	}
 	return client.ObjectKey{Namespace: p.namespace, Name: name}, nil
 }
@@ -58,7 +31,7 @@ func (p *plugin) key(k *kind, argument string) (client.ObjectKey, error) {
 const completionTimeout = 5 * time.Second
 
 // complete offers the names of objects. Those of a namespaced kind come as KIND/NAME.
-func (p *plugin) complete(kinds ...*kind) cobra.CompletionFunc {
+func (p *plugin) complete(offered ...*kinds.Kind) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if p.connect() != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
@@ -66,11 +39,11 @@ func (p *plugin) complete(kinds ...*kind) cobra.CompletionFunc {
 		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
 		defer cancel()
 		var names []string
-		for _, k := range kinds {
+		for _, k := range offered {
 			list, prefix, namespace := &metav1.PartialObjectMetadataList{}, "", ""
-			list.SetGroupVersionKind(k.gvk)
-			if k.namespaced {
-				prefix, namespace = k.spellings[0]+"/", p.namespace
+			list.SetGroupVersionKind(k.GVK)
+			if k.Namespaced {
+				prefix, namespace = k.Spellings[0]+"/", p.namespace
 			}
 			_ = p.client.List(ctx, list, client.InNamespace(namespace)) // What cannot be listed is not offered.
 			for _, item := range list.Items {
@@ -97,5 +70,5 @@ func completeFlag(command *cobra.Command, flag string, complete cobra.Completion
 func (p *plugin) addClassFlag(command *cobra.Command, class *string) {
 	command.Flags().StringVar(class, "class", "", "The class of the addresses. Required.")
 	utilruntime.Must(command.MarkFlagRequired("class"))
-	completeFlag(command, "class", p.complete(classes))
+	completeFlag(command, "class", p.complete(kinds.Class))
 }

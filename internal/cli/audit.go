@@ -5,7 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sdn.cozystack.io/address-controller/internal/binding"
+	"sdn.cozystack.io/address-controller/internal/cli/diagnosis"
+	"sdn.cozystack.io/address-controller/internal/cli/kinds"
+	"sdn.cozystack.io/address-controller/internal/cli/snapshot"
 )
 
 func (p *plugin) auditCommand() *cobra.Command {
@@ -27,38 +29,18 @@ Exits with 3 if it finds any. A Released address is no finding, nor is a claim t
 }
 
 func (p *plugin) audit(ctx context.Context) error {
-	s, err := p.survey(ctx, services, addresses, claims, classes, namespaces)
+	s, err := snapshot.Take(ctx, p.client, kinds.Service, kinds.Address, kinds.Claim, kinds.Class, kinds.Namespace)
 	if err != nil {
 		return err
 	}
-	found := findings{}
-	for i := range s.classes {
-		if p.inScope("") {
-			found.class(s, &s.classes[i])
-		}
-	}
-	for i := range s.addresses {
-		if key, _ := binding.ClaimKey(&s.addresses[i]); p.inScope(key.Namespace) {
-			found.address(s, &s.addresses[i])
-		}
-	}
-	for i := range s.claims {
-		if p.inScope(s.claims[i].Namespace) {
-			found.slowDeletion(&s.claims[i])
-		}
-	}
-	for i := range s.services {
-		if p.inScope(s.services[i].Namespace) {
-			found.service(s, &s.services[i])
-		}
-	}
+	found := diagnosis.Audit(s, p.inScope)
 	if err := p.checkScope(s); err != nil && len(found) == 0 {
 		return err
 	}
-	err = p.print(map[string]findings{"findings": found}, func() {
+	err = p.print(map[string]diagnosis.Findings{"findings": found}, func() {
 		p.printFindings(found)
 		p.warn("Findings: %d. Looked at classes: %d, addresses: %d, claims: %d, Services: %d.",
-			len(found), len(s.classes), len(s.addresses), len(s.claims), len(s.services))
+			len(found), len(s.AllClasses), len(s.AllAddresses), len(s.AllClaims), len(s.AllServices))
 	})
 	if err == nil && len(found) > 0 {
 		return errFindings

@@ -6,12 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cli-runtime/pkg/printers"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/cli/diagnosis"
 )
 
 // choice is a flag with a few values.
@@ -76,15 +74,9 @@ func (p *plugin) table(header string, rows [][]any) {
 	_ = writer.Flush()
 }
 
-// nameOf names an object so that it can be pasted after "kubectl get".
-func nameOf(object client.Object) string {
-	switch object.(type) {
-	case *v1alpha1.IPAddress:
-		return "ipaddr/" + object.GetName()
-	case *v1alpha1.IPAddressClass:
-		return "ipclass/" + object.GetName()
-	case *corev1.Service:
-		return "service/" + object.GetName() + " -n " + object.GetNamespace()
+func (p *plugin) printFindings(all diagnosis.Findings) {
+	for _, f := range all {
+		p.say("%s: %s: %s", f.Check, f.Object, f.Problem)
+		p.say("  fix: %s", f.Fix)
 	}
-	return "ipclaim/" + object.GetName() + " -n " + object.GetNamespace()
 }

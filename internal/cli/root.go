@@ -1,5 +1,5 @@
-// Package cli is the kubectl plugin. It takes the contract's rules from packages
-// binding and ledger, as the manager does.
+// Package cli is the commands of the kubectl plugin: each reads its flags, calls one of the packages
+// below this one, and prints. Those take the contract's rules from binding and ledger, as the manager does.
 package cli
 
 import (
@@ -19,6 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/cli/kinds"
+	"sdn.cozystack.io/address-controller/internal/cli/manage"
 )
 
 // The exit codes, besides 0.
@@ -38,6 +40,7 @@ func badUsage(format string, args ...any) error { return usageError{fmt.Errorf(f
 // plugin is one run of a command.
 type plugin struct {
 	genericiooptions.IOStreams
+	advise        manage.AdoptionAdvisor
 	flags         *genericclioptions.ConfigFlags
 	output        choice
 	allNamespaces bool
@@ -48,10 +51,10 @@ type plugin struct {
 	namespace string
 }
 
-// Run runs one command line, and returns the exit code.
-func Run(ctx context.Context, version string, args []string, streams genericiooptions.IOStreams) int {
+// Run runs one command line, and returns the exit code. Through advise, adopt tells what a load balancer still needs.
+func Run(ctx context.Context, version string, args []string, streams genericiooptions.IOStreams, advise manage.AdoptionAdvisor) int {
 	log.SetLogger(logr.Discard())
-	p := &plugin{IOStreams: streams, flags: genericclioptions.NewConfigFlags(true), output: choice{options: []string{"json", "yaml"}}}
+	p := &plugin{IOStreams: streams, advise: advise, flags: genericclioptions.NewConfigFlags(true), output: choice{options: []string{"json", "yaml"}}}
 	root := p.rootCommand()
 	root.Version = version
 	root.SetArgs(append([]string{}, args...))
@@ -88,7 +91,7 @@ Exit codes: 0 done, 1 failed or refused, 2 bad command line, 3 audit has finding
 	p.flags.AddFlags(root.PersistentFlags())
 	root.PersistentFlags().VarP(&p.output, "output", "o", "Print the result as json or yaml.")
 	completeFlag(root, "output", cobra.FixedCompletions(p.output.options, cobra.ShellCompDirectiveNoFileComp))
-	completeFlag(root, "namespace", p.complete(namespaces))
+	completeFlag(root, "namespace", p.complete(kinds.Namespace))
 	completeFlag(root, "context", p.completeContexts)
 	root.AddCommand(p.usageCommand(), p.explainCommand(), p.auditCommand(), p.addCommand(), p.adoptCommand(), p.keepCommand(),
 		p.holdCommand(), p.unholdCommand(), p.recycleCommand(), p.assignCommand(), p.relinkCommand())
@@ -116,19 +119,10 @@ func (p *plugin) connect() error {
 		return err
 	}
 	config.QPS, config.WarningHandler = -1, rest.NewWarningWriter(p.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
-	kinds := runtime.NewScheme()
-	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {
+	types := runtime.NewScheme()
+	if err := errors.Join(scheme.AddToScheme(types), v1alpha1.AddToScheme(types)); err != nil {
 		return err
 	}
-	p.client, err = client.New(config, client.Options{Scheme: kinds, FieldOwner: "kubectl-ipaddr"})
+	p.client, err = client.New(config, client.Options{Scheme: types, FieldOwner: "kubectl-ipaddr"})
 	return err
-}
-
-// addScopeFlag is for commands that look at the whole cluster unless -n is given.
-func (p *plugin) addScopeFlag(command *cobra.Command) {
-	command.Flags().BoolVarP(&p.allNamespaces, "all-namespaces", "A", false, "Cover all namespaces, which is the default without -n.")
-}
-
-func (p *plugin) inScope(namespace string) bool {
-	return p.allNamespaces || *p.flags.Namespace == "" || *p.flags.Namespace == namespace
 }

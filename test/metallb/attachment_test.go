@@ -176,7 +176,7 @@ var _ = Describe("An attachment", func() {
 		k.Await(service, Shows(old))
 		var output strings.Builder
 		Expect(cli.Run(ctx, "", []string{"adopt", "service/legacy", "-n", ns, "--class", class.Name, "--kubeconfig", k.Kubeconfig},
-			genericiooptions.IOStreams{Out: &output, ErrOut: &output})).To(BeZero(), output.String())
+			genericiooptions.IOStreams{Out: &output, ErrOut: &output}, metallb.AdoptionAdvice)).To(BeZero(), output.String())
 		Expect(output.String()).To(ContainSubstring("pool old covers " + old))
 		k.AwaitWarning(service, rangedriver.ReasonForeignPool, "pool old covers "+old)
 		k.Await(Address(old).Obj, AttachedTo(service), InPhase(v1alpha1.AddressBound))

@@ -14,6 +14,7 @@ import (
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/cli"
+	"sdn.cozystack.io/address-controller/internal/rangedriver/metallb"
 	"sdn.cozystack.io/address-controller/test/controlplane"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
@@ -63,7 +64,7 @@ type outcome struct {
 func as(user *Cluster, stdin, line string) outcome {
 	var out, errOut strings.Builder
 	code := cli.Run(context.Background(), "test", append([]string{"--kubeconfig=" + user.Kubeconfig}, strings.Fields(line)...),
-		genericiooptions.IOStreams{In: strings.NewReader(stdin), Out: &out, ErrOut: &errOut})
+		genericiooptions.IOStreams{In: strings.NewReader(stdin), Out: &out, ErrOut: &errOut}, metallb.AdoptionAdvice)
 	return outcome{code, out.String(), errOut.String()}
 }
 

@@ -1,4 +1,5 @@
-package cli
+// Package diagnosis says what in a snapshot waits or is stuck, and which command would fix it. It does no I/O.
+package diagnosis
 
 import (
 	"fmt"
@@ -11,40 +12,35 @@ import (
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
-	"sdn.cozystack.io/address-controller/internal/ledger"
+	"sdn.cozystack.io/address-controller/internal/cli/kinds"
+	"sdn.cozystack.io/address-controller/internal/cli/snapshot"
 )
 
 const (
 	// deletionGrace is how long a deletion that nothing is known to block may take.
-	deletionGrace = 10 * time.Second
-	checkManager  = "kubectl get pods -A -l app.kubernetes.io/name=address-controller"
+	deletionGrace   = 10 * time.Second
+	showManagerPods = "kubectl get pods -A -l app.kubernetes.io/name=address-controller"
 )
 
-// finding is something that waits or is stuck, and the command that would fix it or else tell more.
-type finding struct {
+// Finding is something that waits or is stuck, and the command that would fix it or else tell more.
+type Finding struct {
 	Check   string `json:"check"`
 	Object  string `json:"object"`
 	Problem string `json:"problem"`
 	Fix     string `json:"fix"`
 }
 
-type findings []finding
+// Findings are in the order in which they were made.
+type Findings []Finding
 
-func (f *findings) add(check string, object client.Object, fix, format string, args ...any) {
-	*f = append(*f, finding{Check: check, Object: nameOf(object), Problem: fmt.Sprintf(format, args...), Fix: fix})
+func (f *Findings) add(check string, object client.Object, fix, format string, args ...any) {
+	*f = append(*f, Finding{Check: check, Object: kinds.NameOf(object), Problem: fmt.Sprintf(format, args...), Fix: fix})
 }
 
-func (p *plugin) printFindings(all findings) {
-	for _, f := range all {
-		p.say("%s: %s: %s", f.Check, f.Object, f.Problem)
-		p.say("  fix: %s", f.Fix)
-	}
-}
-
-// address judges against the claims and classes of the snapshot, which must have them all.
-func (f *findings) address(s *snapshot, address *v1alpha1.IPAddress) {
+// checkAddress judges against the claims and classes of the snapshot, which must have them all.
+func (f *Findings) checkAddress(s *snapshot.Snapshot, address *v1alpha1.IPAddress) {
 	facts := s.AddressFacts(address.Name)
-	claim, remove := facts.Holder.Claim, "kubectl delete "+nameOf(address)
+	claim, remove := facts.Holder.Claim, "kubectl delete "+kinds.NameOf(address)
 	var holdings binding.Holdings
 	if binding.PointsAt(address, claim) {
 		holdings = binding.Judge(facts.Holder)
@@ -55,30 +51,33 @@ func (f *findings) address(s *snapshot, address *v1alpha1.IPAddress) {
 	case binding.FlawDuplicate:
 		f.add("Duplicate", address, remove, "%s already records %s.", facts.Twin, address.IP())
 	case binding.FlawSurplus:
-		f.add("Surplus", address, "kubectl ipaddr recycle "+address.Name, "%s refuses it: %s.", nameOf(claim), s.whyRefused(address.Name))
+		why, _ := s.Refusal(address.Name)
+		f.add("Surplus", address, "kubectl ipaddr recycle "+address.Name, "%s refuses it: %s.", kinds.NameOf(claim), why)
 	case binding.FlawRefused:
-		f.add("Refused", address, "kubectl ipaddr recycle "+address.Name, "%s refuses it: %s.", nameOf(claim), s.whyRefused(address.Name))
+		why, _ := s.Refusal(address.Name)
+		f.add("Refused", address, "kubectl ipaddr recycle "+address.Name, "%s refuses it: %s.", kinds.NameOf(claim), why)
 	default:
-		f.orphan(facts)
+		f.checkOrphan(facts)
 	}
 	holder, _ := binding.ClaimKey(address)
-	switch stranger := s.shownOutside(address, holder.Namespace); {
+	switch stranger := s.ServiceOutside(address, holder.Namespace); {
 	case stranger != nil && facts.Twin == "":
-		f.add("Conflict", address, "kubectl edit "+nameOf(stranger), "%s shows %s, which is not its namespace's.", nameOf(stranger), address.IP())
+		f.add("Conflict", address, "kubectl edit "+kinds.NameOf(stranger),
+			"%s shows %s, which is not its namespace's.", kinds.NameOf(stranger), address.IP())
 	case address.Status.Phase == v1alpha1.AddressConflict:
-		f.add("Conflict", address, "kubectl describe "+nameOf(address), "Its driver reports that something else uses %s.", address.IP())
+		f.add("Conflict", address, "kubectl describe "+kinds.NameOf(address), "Its driver reports that something else uses %s.", address.IP())
 	case address.Status.Phase == v1alpha1.AddressLost:
 		f.add("Lost", address, remove, "Its driver reports that the reservation is gone. Deleting it gets the claim another IP.")
 	}
 	if address.DeletionTimestamp != nil && slices.Contains(holdings.Held, address) && claim.DeletionTimestamp == nil {
-		f.add("StuckDeletion", address, "kubectl delete "+nameOf(claim),
+		f.add("StuckDeletion", address, "kubectl delete "+kinds.NameOf(claim),
 			"It was deleted while a live claim holds it. Deleting that claim ends the wait, and its tenant loses the IP.")
 	} else {
-		f.slowDeletion(address)
+		f.checkSlowDeletion(address)
 	}
 }
 
-func (f *findings) orphan(facts binding.AddressFacts) {
+func (f *Findings) checkOrphan(facts binding.AddressFacts) {
 	address := facts.Address
 	if facts.Class == nil {
 		f.add("Orphaned", address, "kubectl create -f CLASS.yaml", "Its class %q does not exist.", address.Spec.ClassName)
@@ -88,7 +87,7 @@ func (f *findings) orphan(facts binding.AddressFacts) {
 		return
 	}
 	// The safety net has a step to take, or the driver's phase keeps it from that.
-	step, fix := binding.NextStep(facts, time.Now()), checkManager
+	step, fix := binding.NextStep(facts, time.Now()), showManagerPods
 	if facts.Holder.Claim != nil {
 		fix = "kubectl ipaddr relink -f BACKUP"
 	}
@@ -97,48 +96,36 @@ func (f *findings) orphan(facts binding.AddressFacts) {
 	}
 }
 
-func (f *findings) slowDeletion(object client.Object) {
+func (f *Findings) checkSlowDeletion(object client.Object) {
 	if deleted := object.GetDeletionTimestamp(); deleted != nil && time.Since(deleted.Time) > deletionGrace {
-		f.add("StuckDeletion", object, checkManager, "Its deletion waits for the controllers behind %s.", strings.Join(object.GetFinalizers(), ", "))
+		f.add("StuckDeletion", object, showManagerPods, "Its deletion waits for the controllers behind %s.", strings.Join(object.GetFinalizers(), ", "))
 	}
 }
 
-func (f *findings) class(s *snapshot, class *v1alpha1.IPAddressClass) {
+func (f *Findings) checkClass(s *snapshot.Snapshot, class *v1alpha1.IPAddressClass) {
 	if left := len(s.AddressesOfClass(class.Name)); class.DeletionTimestamp != nil && left > 0 {
 		f.add("StuckDeletion", class, "kubectl get ipaddr --field-selector "+v1alpha1.AddressClassField+"="+class.Name,
 			"Its deletion waits for its addresses to be deleted: %d left.", left)
 	} else {
-		f.slowDeletion(class)
+		f.checkSlowDeletion(class)
 	}
 	for _, role := range []struct{ check, annotation string }{
 		{v1alpha1.ReasonMultipleDefaultClasses, v1alpha1.DefaultClassAnnotation},
 		{v1alpha1.ReasonMultipleAutoClaimClasses, v1alpha1.AutoClaimClassAnnotation},
 	} {
-		rival := slices.IndexFunc(s.classes, func(other v1alpha1.IPAddressClass) bool {
+		rival := slices.IndexFunc(s.AllClasses, func(other v1alpha1.IPAddressClass) bool {
 			return other.Name != class.Name && binding.Marked(&other, role.annotation)
 		})
 		if rival >= 0 && binding.Marked(class, role.annotation) {
-			f.add(role.check, class, fmt.Sprintf("kubectl annotate %s %s-", nameOf(class), role.annotation),
-				"Class %s has the same mark, so neither is used.", s.classes[rival].Name)
+			f.add(role.check, class, fmt.Sprintf("kubectl annotate %s %s-", kinds.NameOf(class), role.annotation),
+				"Class %s has the same mark, so neither is used.", s.AllClasses[rival].Name)
 		}
 	}
 }
 
-func (f *findings) service(s *snapshot, service *corev1.Service) {
-	if key, named := claimNamedBy(service); named && s.Claims.Get(key) == nil && service.DeletionTimestamp == nil {
-		f.add("DanglingAnnotation", service, fmt.Sprintf("kubectl annotate %s %s-", nameOf(service), v1alpha1.ServiceClaimAnnotation),
+func (f *Findings) checkService(s *snapshot.Snapshot, service *corev1.Service) {
+	if key, named := snapshot.ClaimNamedBy(service); named && s.Claims.Get(key) == nil && service.DeletionTimestamp == nil {
+		f.add("DanglingAnnotation", service, fmt.Sprintf("kubectl annotate %s %s-", kinds.NameOf(service), v1alpha1.ServiceClaimAnnotation),
 			"It names claim %.100q, which does not exist. Create that, or remove the annotation.", key.Name)
 	}
-}
-
-func (s *snapshot) claimOf(address *v1alpha1.IPAddress) *v1alpha1.IPAddressClaim {
-	key, _ := binding.ClaimKey(address)
-	if claim := s.Claims.Get(key); binding.PointsAt(address, claim) {
-		return claim
-	}
-	return nil
-}
-
-func (s *snapshot) class(name string) *v1alpha1.IPAddressClass {
-	return s.Classes.Get(ledger.Key{Name: name})
 }

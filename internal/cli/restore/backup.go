@@ -1,4 +1,5 @@
-package cli
+// Package restore reads a backup, and gives each claim of a new cluster the IP that it had in the old one.
+package restore
 
 import (
 	"errors"
@@ -10,41 +11,42 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
+	"sdn.cozystack.io/address-controller/internal/cli/kinds"
+	"sdn.cozystack.io/address-controller/internal/cli/textfile"
+	"sdn.cozystack.io/address-controller/internal/kube"
 	"sdn.cozystack.io/address-controller/internal/ledger"
 )
 
 const maxBackupBytes = 1 << 30
 
-// backup is the objects of our kinds, as the old cluster had them.
-type backup struct {
+// Backup is the objects of our kinds, as the old cluster had them.
+type Backup struct {
 	classes   map[ledger.Key]*v1alpha1.IPAddressClass
 	addresses map[ledger.Key]*v1alpha1.IPAddress
 	claims    map[ledger.Key]*v1alpha1.IPAddressClaim
-	// clashing are the objects that it has in two versions which disagree.
-	clashing sets.Set[string]
+	// conflicting are the objects that it has in two versions which disagree.
+	conflicting sets.Set[string]
 }
 
-// readBackup takes files and folders of YAML or JSON, with any other kinds mixed in.
-func (p *plugin) readBackup(paths []string) (*backup, error) {
-	b := &backup{
+// ReadBackup takes files and folders of YAML or JSON, with any other kinds mixed in.
+func ReadBackup(paths []string, stdin io.Reader) (*Backup, error) {
+	b := &Backup{
 		classes: map[ledger.Key]*v1alpha1.IPAddressClass{}, addresses: map[ledger.Key]*v1alpha1.IPAddress{},
-		claims: map[ledger.Key]*v1alpha1.IPAddressClaim{}, clashing: sets.New[string](),
+		claims: map[ledger.Key]*v1alpha1.IPAddressClaim{}, conflicting: sets.New[string](),
 	}
 	for _, root := range paths {
 		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			if path != "-" && (err != nil || entry.IsDir() || path != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path))) {
 				return err
 			}
-			text, err := p.readText(path, maxBackupBytes)
+			text, err := textfile.Read(path, stdin, maxBackupBytes)
 			if err != nil {
 				return err
 			}
@@ -60,8 +62,9 @@ func (p *plugin) readBackup(paths []string) (*backup, error) {
 	return b, b.check()
 }
 
-func (b *backup) decode(text string) error {
-	for decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096); ; {
+func (b *Backup) decode(text string) error {
+	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
+	for {
 		var document runtime.RawExtension
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
@@ -73,9 +76,9 @@ func (b *backup) decode(text string) error {
 		}
 		decoded, _, err := unstructured.UnstructuredJSONScheme.Decode(document.Raw, nil, nil)
 		if list, isList := decoded.(*unstructured.UnstructuredList); err == nil && isList {
-			err = list.EachListItem(b.take)
+			err = list.EachListItem(b.add)
 		} else if err == nil {
-			err = b.take(decoded)
+			err = b.add(decoded)
 		}
 		if err != nil {
 			return err
@@ -83,15 +86,15 @@ func (b *backup) decode(text string) error {
 	}
 }
 
-func (b *backup) take(item runtime.Object) error {
+func (b *Backup) add(item runtime.Object) error {
 	object := item.(*unstructured.Unstructured)
 	switch object.GroupVersionKind() {
-	case classes.gvk:
-		return keepOne(b, b.classes, object, func(a, b *v1alpha1.IPAddressClass) bool { return a.UID == b.UID })
-	case addresses.gvk:
-		return keepOne(b, b.addresses, object, func(a, b *v1alpha1.IPAddress) bool { return equality.Semantic.DeepEqual(a.Spec, b.Spec) })
-	case claims.gvk:
-		return keepOne(b, b.claims, object, func(a, b *v1alpha1.IPAddressClaim) bool {
+	case kinds.Class.GVK:
+		return insert(b, b.classes, object, func(a, b *v1alpha1.IPAddressClass) bool { return a.UID == b.UID })
+	case kinds.Address.GVK:
+		return insert(b, b.addresses, object, func(a, b *v1alpha1.IPAddress) bool { return equality.Semantic.DeepEqual(a.Spec, b.Spec) })
+	case kinds.Claim.GVK:
+		return insert(b, b.claims, object, func(a, b *v1alpha1.IPAddressClaim) bool {
 			return a.UID == b.UID && slices.Equal(a.Status.Addresses, b.Status.Addresses) &&
 				equality.Semantic.DeepEqual(a.OwnerReferences, b.OwnerReferences)
 		})
@@ -99,24 +102,21 @@ func (b *backup) take(item runtime.Object) error {
 	return nil
 }
 
-func keepOne[T any, P interface {
-	*T
-	client.Object
-}](b *backup, kept map[ledger.Key]P, from *unstructured.Unstructured, agree func(a, b P) bool) error {
+func insert[T any, P kube.Pointer[T]](b *Backup, kept map[ledger.Key]P, from *unstructured.Unstructured, agree func(a, b P) bool) error {
 	object := P(new(T))
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(from.Object, object); err != nil {
 		return fmt.Errorf("%s %s: %w", from.GetKind(), from.GetName(), err)
 	}
 	if first := kept[ledger.KeyOf(object)]; first != nil && !agree(first, object) {
-		b.clashing.Insert(nameOf(object))
+		b.conflicting.Insert(kinds.NameOf(object))
 	}
 	kept[ledger.KeyOf(object)] = object
 	return nil
 }
 
-func (b *backup) check() error {
-	if len(b.clashing) > 0 {
-		return fmt.Errorf("the backup is ambiguous, as it has two versions of %s: pass one backup alone", sets.List(b.clashing)[0])
+func (b *Backup) check() error {
+	if len(b.conflicting) > 0 {
+		return fmt.Errorf("the backup is ambiguous, as it has two versions of %s: pass one backup alone", sets.List(b.conflicting)[0])
 	}
 	if len(b.claims)+len(b.addresses) == 0 {
 		return errors.New("the backup has no claims and no addresses")
@@ -124,14 +124,14 @@ func (b *backup) check() error {
 	for _, claim := range b.claims {
 		if claim.UID == "" {
 			return fmt.Errorf("the backup is ambiguous, as it lacks the UID of %s: pass it as it was taken, not as it was cleaned for the restore",
-				nameOf(claim))
+				kinds.NameOf(claim))
 		}
 	}
 	return nil
 }
 
 // holder returns the claim that held an address when the backup was taken, if one did.
-func (b *backup) holder(address *v1alpha1.IPAddress) *v1alpha1.IPAddressClaim {
+func (b *Backup) holder(address *v1alpha1.IPAddress) *v1alpha1.IPAddressClaim {
 	key, _ := binding.ClaimKey(address)
 	claim := b.claims[key]
 	switch {
@@ -143,9 +143,4 @@ func (b *backup) holder(address *v1alpha1.IPAddress) *v1alpha1.IPAddressClaim {
 		return nil // The claim had refused it.
 	}
 	return claim // It was being bound, or the backup has no status.
-}
-
-// fresh keeps of an object's metadata what a new cluster takes. An owner's UID would be dead there.
-func fresh(old metav1.ObjectMeta) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: old.Namespace, Name: old.Name, Labels: old.Labels, Annotations: old.Annotations, Finalizers: old.Finalizers}
 }

@@ -1,4 +1,4 @@
-package cli
+package diagnosis
 
 import (
 	"cmp"
@@ -12,54 +12,57 @@ import (
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
+	"sdn.cozystack.io/address-controller/internal/cli/kinds"
+	"sdn.cozystack.io/address-controller/internal/cli/snapshot"
 	"sdn.cozystack.io/address-controller/internal/ledger"
 )
 
 // The waits that explain reports are no findings of an audit, as most end by themselves.
 const checkWaiting = "Waiting"
 
-func (x *explanation) warningOn(object client.Object) string {
+func (x *explainer) warningOn(object client.Object) string {
 	if note := x.lastWarning(object); note != "" {
 		return " Its last Warning: " + note
 	}
 	return ""
 }
 
-func (x *explanation) diagnoseService(service *corev1.Service, claim *v1alpha1.IPAddressClaim) {
-	_, named := claimNamedBy(service)
-	ips := shown(service)
+func (x *explainer) diagnoseService(service *corev1.Service, claim *v1alpha1.IPAddressClaim) {
+	_, named := snapshot.ClaimNamedBy(service)
+	ips := snapshot.IngressIPs(service)
+	claimedAndOnService := func(a v1alpha1.IPAddress) bool { return a.Spec.ClaimRef != nil && slices.Contains(ips, a.IP()) }
 	switch {
 	case service.Spec.Type != corev1.ServiceTypeLoadBalancer && named:
-		x.Findings.add(checkWaiting, service, fmt.Sprintf(`kubectl patch %s -p '{"spec":{"type":"LoadBalancer"}}'`, nameOf(service)),
+		x.Findings.add(checkWaiting, service, fmt.Sprintf(`kubectl patch %s -p '{"spec":{"type":"LoadBalancer"}}'`, kinds.NameOf(service)),
 			"Only a LoadBalancer Service can have a claim's IP.")
 	case service.Spec.Type != corev1.ServiceTypeLoadBalancer:
-	case !named && slices.ContainsFunc(x.addresses, func(a v1alpha1.IPAddress) bool { return a.Spec.ClaimRef != nil && slices.Contains(ips, a.IP()) }):
+	case !named && slices.ContainsFunc(x.AllAddresses, claimedAndOnService):
 		// The address has the finding.
 	case !named && len(ips) > 0:
-		x.Findings.add("Unclaimed", service, "kubectl ipaddr adopt "+nameOf(service)+" --class CLASS", "No claim of its own keeps its IP for it.")
+		x.Findings.add("Unclaimed", service, "kubectl ipaddr adopt "+kinds.NameOf(service)+" --class CLASS", "No claim of its own keeps its IP for it.")
 	case !named:
-		x.Findings.add(checkWaiting, service, fmt.Sprintf("kubectl annotate %s %s=CLAIM", nameOf(service), v1alpha1.ServiceClaimAnnotation),
+		x.Findings.add(checkWaiting, service, fmt.Sprintf("kubectl annotate %s %s=CLAIM", kinds.NameOf(service), v1alpha1.ServiceClaimAnnotation),
 			"It has no IP, and auto-claim has given it no claim.%s", x.warningOn(service))
 	case claim == nil || claim.Status.Phase != v1alpha1.ClaimBound:
 	case !slices.ContainsFunc(claim.Status.Addresses, func(entry v1alpha1.BoundAddress) bool {
 		ip, _ := v1alpha1.ParseIP(entry.Address)
 		return slices.Contains(ips, ip)
 	}):
-		x.Findings.add(checkWaiting, service, "kubectl describe "+nameOf(service), "Driver %q has not put the claim's IP on it.%s",
+		x.Findings.add(checkWaiting, service, "kubectl describe "+kinds.NameOf(service), "Driver %q has not put the claim's IP on it.%s",
 			claim.Annotations[v1alpha1.ProvisionerAnnotation], x.warningOn(service))
 	}
 }
 
-func (x *explanation) diagnoseClaim(claim *v1alpha1.IPAddressClaim) {
-	x.Findings.slowDeletion(claim)
+func (x *explainer) diagnoseClaim(claim *v1alpha1.IPAddressClaim) {
+	x.Findings.checkSlowDeletion(claim)
 	resolved := meta.FindStatusCondition(claim.Status.Conditions, v1alpha1.ConditionClassResolved)
 	switch {
 	case claim.DeletionTimestamp != nil || claim.Status.Phase == v1alpha1.ClaimBound:
 	case claim.Status.Phase == "":
-		x.Findings.add(checkWaiting, claim, checkManager, "The manager has not seen it yet.")
+		x.Findings.add(checkWaiting, claim, showManagerPods, "The manager has not seen it yet.")
 	case resolved != nil && resolved.Status == metav1.ConditionFalse:
 		x.Findings.add(resolved.Reason, claim,
-			fmt.Sprintf(`kubectl patch %s --type=merge -p '{"spec":{"className":"CLASS"}}'`, nameOf(claim)), "%s", resolved.Message)
+			fmt.Sprintf(`kubectl patch %s --type=merge -p '{"spec":{"className":"CLASS"}}'`, kinds.NameOf(claim)), "%s", resolved.Message)
 	case len(claim.Status.Addresses) >= len(claim.Spec.Family.Expand()) && claim.Status.Phase == v1alpha1.ClaimLost:
 		x.Findings.add("Lost", claim, "kubectl ipaddr explain "+claim.Status.Addresses[0].Address, "It lacks a usable address, which an admin can mend.")
 	default:
@@ -68,24 +71,24 @@ func (x *explanation) diagnoseClaim(claim *v1alpha1.IPAddressClaim) {
 }
 
 // supplyFor returns the command that would give a waiting claim an address.
-func (x *explanation) supplyFor(claim *v1alpha1.IPAddressClaim) string {
+func (x *explainer) supplyFor(claim *v1alpha1.IPAddressClaim) string {
 	facts := x.ClaimFacts(ledger.KeyOf(claim))
 	switch named := facts.Named; {
 	case named != nil && named.Status.Phase == v1alpha1.AddressReleased:
-		return fmt.Sprintf("kubectl ipaddr assign %s %s", named.Name, nameOf(claim))
-	case claim.Spec.AddressName != "" && !x.saw(addresses):
-		return fmt.Sprintf("kubectl ipaddr explain %s  # by an admin, who can see the address that it names", nameOf(claim))
+		return fmt.Sprintf("kubectl ipaddr assign %s %s", named.Name, kinds.NameOf(claim))
+	case claim.Spec.AddressName != "" && !x.ListedAll(kinds.Address):
+		return fmt.Sprintf("kubectl ipaddr explain %s  # by an admin, who can see the address that it names", kinds.NameOf(claim))
 	case claim.Spec.AddressName != "" && (named == nil || !binding.PointsAt(named, claim)):
-		return fmt.Sprintf(`kubectl patch %s --type=merge -p '{"spec":{"addressName":null}}'  # gets it another IP`, nameOf(claim))
+		return fmt.Sprintf(`kubectl patch %s --type=merge -p '{"spec":{"addressName":null}}'  # gets it another IP`, kinds.NameOf(claim))
 	}
 	return fmt.Sprintf("kubectl ipaddr add --class %s RANGE", cmp.Or(claim.Status.ClassName, "CLASS"))
 }
 
-func (x *explanation) diagnoseAddress(address *v1alpha1.IPAddress) {
-	class := x.class(address.Spec.ClassName)
+func (x *explainer) diagnoseAddress(address *v1alpha1.IPAddress) {
+	class := x.Class(address.Spec.ClassName)
 	switch {
 	case address.Status.Phase != v1alpha1.AddressReleased:
-	case slices.ContainsFunc(x.claims, func(c v1alpha1.IPAddressClaim) bool { return c.Spec.AddressName == address.Name }):
+	case slices.ContainsFunc(x.AllClaims, func(c v1alpha1.IPAddressClaim) bool { return c.Spec.AddressName == address.Name }):
 		// That claim waits for it, and has the finding.
 	case binding.OnHold(address):
 		x.Findings.add(checkWaiting, address, "kubectl ipaddr unhold "+address.Name, "It stays Released while it is on hold.")

@@ -1,4 +1,4 @@
-package cli
+package addresslist
 
 import (
 	"encoding/binary"
@@ -8,20 +8,21 @@ import (
 	"unicode/utf16"
 
 	. "github.com/onsi/gomega"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"sdn.cozystack.io/address-controller/internal/cli/textfile"
 )
 
 func read(t *testing.T, content string, column int) (string, error) {
 	t.Helper()
-	text, err := (&plugin{IOStreams: genericiooptions.IOStreams{In: strings.NewReader(content)}}).readText("-", 1<<20)
+	text, err := textfile.Read("-", strings.NewReader(content), 1<<20)
 	if err != nil {
 		return "", err
 	}
-	list, err := parseAddressList(text, column)
+	list, err := Parse(text, column)
 	if err != nil {
 		return "", err
 	}
-	ips, err := hostsOf(list.ranges)
+	ips, err := Hosts(list.Ranges)
 	return fmt.Sprint(ips), err
 }
 

@@ -1,4 +1,5 @@
-package cli
+// Package addresslist reads IPs, CIDRs and ranges from arguments, and from lists as people keep them.
+package addresslist
 
 import (
 	"encoding/csv"
@@ -9,6 +10,9 @@ import (
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 )
+
+// MaxBytes is the size of the largest list.
+const MaxBytes = 16 << 20
 
 var errNoAddress = errors.New("found no IP, CIDR or range")
 
@@ -27,16 +31,16 @@ type row struct {
 	cells []string
 }
 
-// addressList is what a file says.
-type addressList struct {
-	ranges []v1alpha1.Range
-	// titles are the lines that mention an address and were not read as one.
-	titles []int
+// List is what a file says.
+type List struct {
+	Ranges []v1alpha1.Range
+	// Titles are the lines that mention an address and were not read as one.
+	Titles []int
 }
 
-// parseAddressList reads one address, CIDR or range a line, alone or as one column of a
+// Parse reads one address, CIDR or range a line, alone or as one column of a
 // table. Lines above the first are a title or a header. column counts from 1, and 0 means to find it.
-func parseAddressList(text string, column int) (addressList, error) {
+func Parse(text string, column int) (List, error) {
 	text = commentLine.ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "")
 	list, err := parseTable(text, ",;\t|", column)
 	// Spaces come last: they also split a title, and hide an empty cell.
@@ -49,7 +53,7 @@ func parseAddressList(text string, column int) (addressList, error) {
 }
 
 // parseTable takes the separator that puts the most addresses in one column.
-func parseTable(text, separators string, column int) (addressList, error) {
+func parseTable(text, separators string, column int) (List, error) {
 	t, best := table{chosen: column != 0}, 0
 	for _, separator := range separators {
 		rows := splitRows(text, separator)
@@ -60,7 +64,7 @@ func parseTable(text, separators string, column int) (addressList, error) {
 		}
 	}
 	if best == 0 {
-		return addressList{}, errNoAddress
+		return List{}, errNoAddress
 	}
 	return t.read()
 }
@@ -118,7 +122,7 @@ func countAddresses(rows []row) []int {
 			}
 			counts = append(counts, make([]int, max(0, i+1-len(counts)))...)
 			if counts[i]++; isRange(cell) {
-				counts[i] += maxListBytes
+				counts[i] += MaxBytes
 			}
 		}
 	}

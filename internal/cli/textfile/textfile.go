@@ -1,4 +1,5 @@
-package cli
+// Package textfile reads the files that people give to the plugin.
+package textfile
 
 import (
 	"errors"
@@ -11,9 +12,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// readText reads a file, or for "-" standard input, as UTF-8 or as its byte-order mark says.
-func (p *plugin) readText(path string, limit int64) (string, error) {
-	source := p.In
+// Read reads a file, or for "-" stdin, as UTF-8 or as its byte-order mark says. The limit is in bytes.
+func Read(path string, stdin io.Reader, limit int64) (string, error) {
+	source := stdin
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {

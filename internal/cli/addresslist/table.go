@@ -1,4 +1,4 @@
-package cli
+package addresslist
 
 import (
 	"errors"
@@ -31,8 +31,8 @@ type table struct {
 	chosen, spaced bool
 }
 
-func (t table) read() (addressList, error) {
-	var list addressList
+func (t table) read() (List, error) {
+	var list List
 	var complaints []error
 	var header, first row
 	for _, r := range t.rows {
@@ -46,17 +46,17 @@ func (t table) read() (addressList, error) {
 		case isData && t.chosen && t.spaced && len(r.cells) != len(first.cells):
 			complaints = append(complaints, fmt.Errorf("line %d: has not as many cells as line %d: separate them by commas", r.line, first.line))
 		case isData:
-			list.ranges = append(list.ranges, parsed)
+			list.Ranges = append(list.Ranges, parsed)
 		case first.line == 0:
 			header = r
 			if cell := t.cell(r); slices.ContainsFunc(r.cells, hasAddress.MatchString) || cell != "" && number.MatchString(cell[:1]) {
-				list.titles = append(list.titles, r.line)
+				list.Titles = append(list.Titles, r.line)
 			}
 		case !t.chosen && slices.ContainsFunc(r.cells, hasAddress.MatchString):
-			list.titles = append(list.titles, r.line)
+			list.Titles = append(list.Titles, r.line)
 		}
 	}
-	if len(complaints) == 0 && headsTheRest(list.ranges) {
+	if len(complaints) == 0 && firstCoversLater(list.Ranges) {
 		return list, fmt.Errorf("line %d: covers later lines, and so may be a title: put # before it, or remove those", first.line)
 	}
 	if more := len(complaints) - maxComplaints; more > 0 {
@@ -65,7 +65,7 @@ func (t table) read() (addressList, error) {
 	return list, errors.Join(complaints...)
 }
 
-func headsTheRest(ranges []v1alpha1.Range) bool {
+func firstCoversLater(ranges []v1alpha1.Range) bool {
 	return len(ranges) > 1 && slices.ContainsFunc(ranges[1:], func(later v1alpha1.Range) bool {
 		return later != ranges[0] && !later.First.Less(ranges[0].First) && !ranges[0].Last.Less(later.Last) && ranges[0].First != ranges[0].Last
 	})

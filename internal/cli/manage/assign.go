@@ -1,0 +1,131 @@
+package manage
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/binding"
+	"sdn.cozystack.io/address-controller/internal/cli/editor"
+	"sdn.cozystack.io/address-controller/internal/cli/kinds"
+	"sdn.cozystack.io/address-controller/internal/cli/snapshot"
+	"sdn.cozystack.io/address-controller/internal/ledger"
+)
+
+// Assign gives one address, or one of each family, to a claim. With create, it makes the claim if that is missing.
+func Assign(ctx context.Context, e *editor.Editor, arguments []string, key client.ObjectKey, create bool) error {
+	s, err := snapshot.Take(ctx, e.Client, kinds.Address, kinds.Claim, kinds.Class, kinds.Service, kinds.Namespace)
+	if err != nil {
+		return err
+	}
+	var given []*v1alpha1.IPAddress
+	for _, argument := range arguments {
+		address, err := s.FindAddress(argument)
+		if err != nil {
+			return err
+		}
+		given = append(given, address)
+	}
+	claim := s.Claims.Get(key)
+	switch {
+	case len(given) == 2 && given[0].Family() == given[1].Family():
+		return fmt.Errorf("%s and %s are of one family, and a claim holds one address of each", kinds.NameOf(given[0]), kinds.NameOf(given[1]))
+	case claim == nil && !create:
+		return fmt.Errorf("there is no claim %s in namespace %s: add --create to make it", key.Name, key.Namespace)
+	case claim == nil:
+		claim = claimFor(key, given[0], len(given) == 2)
+	case claim.DeletionTimestamp != nil:
+		return fmt.Errorf("%s is being deleted", kinds.NameOf(claim))
+	}
+	for _, address := range given {
+		if err := checkAssignable(s, address, claim); err != nil {
+			return err
+		}
+	}
+	// The claim comes first: the safety net would reclaim an address that points at none.
+	if claim.UID == "" {
+		if err := e.Create(ctx, claim); err != nil {
+			return err
+		}
+	}
+	for _, address := range given {
+		if err := editor.Patch(ctx, e, address, "assigned to "+kinds.NameOf(claim), func(a *v1alpha1.IPAddress) {
+			a.Spec.ClaimRef = new(binding.RefTo(claim))
+			delete(a.Annotations, v1alpha1.HeldAnnotation)
+		}); err != nil {
+			return err
+		}
+	}
+	if claim.Spec.AddressName != placeholderAddressName {
+		return nil
+	}
+	return editor.Patch(ctx, e, claim, "told to accept them", func(c *v1alpha1.IPAddressClaim) { c.Spec.AddressName = "" })
+}
+
+// placeholderAddressName is the addressName of a new Dual claim until both its addresses point at it.
+// While the named address is missing, nothing binds.
+const placeholderAddressName = "being-assigned"
+
+func claimFor(key ledger.Key, address *v1alpha1.IPAddress, dual bool) *v1alpha1.IPAddressClaim {
+	claim := &v1alpha1.IPAddressClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name},
+		Spec:       v1alpha1.IPAddressClaimSpec{ClassName: address.Spec.ClassName, Family: address.Family(), AddressName: address.Name},
+	}
+	if dual {
+		claim.Spec.Family, claim.Spec.AddressName = v1alpha1.FamilyDual, placeholderAddressName
+	}
+	return claim
+}
+
+func checkAssignable(s *snapshot.Snapshot, address *v1alpha1.IPAddress, claim *v1alpha1.IPAddressClaim) error {
+	if !binding.PointsAt(address, claim) {
+		if err := checkReassignable(s, address); err != nil {
+			return err
+		}
+		if err := s.CheckNoServiceOutside(address, claim.Namespace); err != nil {
+			return err
+		}
+	} else if _, refused := s.Refusal(address.Name); !refused {
+		return nil
+	}
+	if claim.UID == "" || claim.Spec.AddressName == placeholderAddressName {
+		planned := claim.DeepCopy()
+		planned.UID = cmp.Or(planned.UID, uuid.NewUUID())
+		planned.Spec.AddressName = strings.TrimSuffix(planned.Spec.AddressName, placeholderAddressName)
+		s.Claims.Forget(ledger.KeyOf(claim))
+		s.Claims.Observe(planned)
+	}
+	// By name alone, it has to pass the checks of class and family too.
+	s.AssumeClaimRef(address, v1alpha1.ClaimReference{Namespace: claim.Namespace, Name: claim.Name})
+	if why, refused := s.Refusal(address.Name); refused {
+		return fmt.Errorf("%s would not accept %s: %s", kinds.NameOf(claim), kinds.NameOf(address), why)
+	}
+	return nil
+}
+
+// checkReassignable refuses an address whose claimRef is not an admin's to change.
+func checkReassignable(s *snapshot.Snapshot, address *v1alpha1.IPAddress) error {
+	claim, phase := s.ClaimOf(address), address.Status.Phase
+	switch {
+	case address.DeletionTimestamp != nil:
+		return fmt.Errorf("%s is being deleted", kinds.NameOf(address))
+	case claim != nil && claim.DeletionTimestamp == nil && !isRefused(s, address):
+		return fmt.Errorf("%s is held by the live %s: delete that claim first", kinds.NameOf(address), kinds.NameOf(claim))
+	case phase == v1alpha1.AddressConflict || phase == v1alpha1.AddressLost:
+		return fmt.Errorf("its driver reports %s as %s: see kubectl describe %[1]s", kinds.NameOf(address), phase)
+	case address.Spec.ClaimRef != nil && phase != v1alpha1.AddressReleased && phase != v1alpha1.AddressPending:
+		return fmt.Errorf("%s has not been released yet: wait for the manager, or after a restore run kubectl ipaddr relink", kinds.NameOf(address))
+	}
+	return nil
+}
+
+func isRefused(s *snapshot.Snapshot, address *v1alpha1.IPAddress) bool {
+	_, refused := s.Refusal(address.Name)
+	return refused
+}

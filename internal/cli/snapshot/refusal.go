@@ -1,0 +1,37 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/binding"
+	"sdn.cozystack.io/address-controller/internal/ledger"
+)
+
+// AssumeClaimRef changes the ledger alone, so that the rules can judge a write before it is made.
+func (s *Snapshot) AssumeClaimRef(address *v1alpha1.IPAddress, ref v1alpha1.ClaimReference) {
+	assumed := address.DeepCopy()
+	assumed.Spec.ClaimRef = &ref
+	s.Addresses.Forget(ledger.KeyOf(address))
+	s.Addresses.Observe(assumed)
+}
+
+// Refusal reports whether the claim that an address points at refuses it. The explanation is for people.
+func (s *Snapshot) Refusal(name string) (why string, refused bool) {
+	facts := s.AddressFacts(name)
+	holdings := binding.Judge(facts.Holder)
+	for _, refusal := range holdings.Refused {
+		if refusal.Address == facts.Address {
+			return refusal.Why, true
+		}
+	}
+	switch {
+	case slices.Contains(holdings.Undecided, facts.Address):
+		// There is no reason if the claim lacks nothing and the class of its addresses is gone.
+		return strings.TrimSuffix(holdings.Class.Message, "."), holdings.Class.Reason != ""
+	case !slices.Contains(holdings.Held, facts.Address):
+		return "it is being deleted", true
+	}
+	return "", false
+}
