@@ -13,7 +13,7 @@ spec:
         severity: critical
       annotations:
         summary: Something else uses an IP of class {{ $labels.class }}.
-        runbook: docs/monitoring.md#ipaddressconflict
+        runbook: docs/admins/runbook.md#ipaddressconflict
     - alert: IPAddressLost
       expr: max by (class) (address_controller_ipaddresses{phase="Lost"}) > 0
       for: 2m
@@ -21,7 +21,7 @@ spec:
         severity: critical
       annotations:
         summary: The reservation behind an IP of class {{ $labels.class }} is gone.
-        runbook: docs/monitoring.md#ipaddresslost
+        runbook: docs/admins/runbook.md#ipaddresslost
     - alert: IPAddressClaimLost
       expr: max by (namespace, class) (address_controller_ipaddressclaims{phase="Lost"}) > 0
       for: 2m
@@ -29,14 +29,14 @@ spec:
         severity: warning
       annotations:
         summary: A claim in namespace {{ $labels.namespace }} was Bound, and lacks an IP.
-        runbook: docs/monitoring.md#ipaddressclaimlost
+        runbook: docs/admins/runbook.md#ipaddressclaimlost
     - alert: IPAddressClaimPending
       expr: max by (class) (address_controller_oldest_waiting_claim_age_seconds) > 900
       labels:
         severity: warning
       annotations:
         summary: A claim of class {{ or $labels.class "(none)" }} has waited for over 15 minutes.
-        runbook: docs/monitoring.md#ipaddressclaimpending
+        runbook: docs/admins/runbook.md#ipaddressclaimpending
     - alert: IPAddressClassRunningOut
       # The second test leaves out a class whose driver makes addresses on demand, and so keeps none free.
       expr: |
@@ -51,7 +51,7 @@ spec:
         severity: warning
       annotations:
         summary: Class {{ $labels.class }} has under 10% of its {{ $labels.family }} addresses free.
-        runbook: docs/monitoring.md#ipaddressclassrunningout
+        runbook: docs/admins/runbook.md#ipaddressclassrunningout
     - alert: AddressControllerNoLeader
       expr: absent(leader_election_master_status{name="a4cfeeab.sdn.cozystack.io"} == 1)
       for: 5m
@@ -59,4 +59,4 @@ spec:
         severity: critical
       annotations:
         summary: No address controller holds the lease, or none can be scraped.
-        runbook: docs/monitoring.md#addresscontrollernoleader
+        runbook: docs/admins/runbook.md#addresscontrollernoleader

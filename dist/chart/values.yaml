@@ -24,7 +24,7 @@ metricsCertSecret: ""
 
 crds:
   # Install and upgrade the CRDs. Uninstalling never removes them.
-  # If the cluster has them already, see "Where the CRDs exist already" in docs/operations.md.
+  # If the cluster has them already, see "Where the CRDs exist already" in docs/admins/existing-crds.md.
   enabled: true
 
 policies:

@@ -1,5 +1,5 @@
 // Package rangedriver is the reference driver. It carves addresses from a
-// class's ranges, and has MetalLB put them on Services. docs/range-driver.md
+// class's ranges, and has MetalLB put them on Services. docs/admins/range-driver.md
 // has its behaviour.
 package rangedriver
 

@@ -18,7 +18,7 @@ tests:
     - exp_labels: {class: public, severity: critical}
       exp_annotations:
         summary: Something else uses an IP of class public.
-        runbook: docs/monitoring.md#ipaddressconflict
+        runbook: docs/admins/runbook.md#ipaddressconflict
 
 - name: a loss goes on firing when the leader changes
   interval: 1m
@@ -39,14 +39,14 @@ tests:
     - exp_labels: {class: public, severity: critical}
       exp_annotations:
         summary: The reservation behind an IP of class public is gone.
-        runbook: docs/monitoring.md#ipaddresslost
+        runbook: docs/admins/runbook.md#ipaddresslost
   - alertname: IPAddressClaimLost
     eval_time: 5m
     exp_alerts:
     - exp_labels: {class: public, namespace: shop, severity: warning}
       exp_annotations:
         summary: A claim in namespace shop was Bound, and lacks an IP.
-        runbook: docs/monitoring.md#ipaddressclaimlost
+        runbook: docs/admins/runbook.md#ipaddressclaimlost
 
 - name: a claim waits, with a class or without
   interval: 1m
@@ -63,11 +63,11 @@ tests:
     - exp_labels: {class: public, severity: warning}
       exp_annotations:
         summary: A claim of class public has waited for over 15 minutes.
-        runbook: docs/monitoring.md#ipaddressclaimpending
+        runbook: docs/admins/runbook.md#ipaddressclaimpending
     - exp_labels: {severity: warning}
       exp_annotations:
         summary: A claim of class (none) has waited for over 15 minutes.
-        runbook: docs/monitoring.md#ipaddressclaimpending
+        runbook: docs/admins/runbook.md#ipaddressclaimpending
 
 - name: one family of a hand-made pool runs out, and a class that is filled on demand stays quiet
   interval: 1m
@@ -92,7 +92,7 @@ tests:
     - exp_labels: {class: public, family: IPv4, severity: warning}
       exp_annotations:
         summary: Class public has under 10% of its IPv4 addresses free.
-        runbook: docs/monitoring.md#ipaddressclassrunningout
+        runbook: docs/admins/runbook.md#ipaddressclassrunningout
 
 - name: the range driver's ranges run out, and a class with room in them has recycled one address
   interval: 1m
@@ -116,7 +116,7 @@ tests:
     - exp_labels: {class: small, family: IPv4, severity: warning}
       exp_annotations:
         summary: Class small has under 10% of its IPv4 addresses free.
-        runbook: docs/monitoring.md#ipaddressclassrunningout
+        runbook: docs/admins/runbook.md#ipaddressclassrunningout
 
 - name: only a standby is left, beside the leader of something else
   interval: 1m
@@ -135,4 +135,4 @@ tests:
     - exp_labels: {severity: critical}
       exp_annotations:
         summary: No address controller holds the lease, or none can be scraped.
-        runbook: docs/monitoring.md#addresscontrollernoleader
+        runbook: docs/admins/runbook.md#addresscontrollernoleader

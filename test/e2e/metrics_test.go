@@ -102,7 +102,7 @@ var _ = Describe("Metrics", func() {
 				labels[series[1]] = labels[series[1]].Union(sets.New(Captures(`(\w+)="`, series[2])...))
 			}
 			for _, name := range Captures(`# TYPE (?:address_controller_|range_driver_)(\w+)`, text) {
-				Expect(ReadFile("docs/monitoring.md")).To(ContainSubstring(name + "`"))
+				Expect(ReadFile("docs/admins/monitoring.md")).To(ContainSubstring(name + "`"))
 			}
 		}
 		queries := append(PanelQueries(), AlertQueries()...)

@@ -17,7 +17,7 @@ import (
 	. "sdn.cozystack.io/address-controller/test/harness"
 )
 
-// Each of these runs the very commands of docs/operations.md, with the policies on.
+// Each of these runs the very commands of docs/admins, with the policies on.
 var _ = Describe("The documented way to", func() {
 	BeforeEach(func() {
 		run(k, "for name in shop store; do kubectl create namespace $name --dry-run=client -o yaml | kubectl apply -f -; done")

@@ -52,7 +52,7 @@ func (r *replicas) stop() {
 }
 
 // failOver crashes the leader. Its late writes land first: one that lands under
-// the successor is the window that docs/testing.md describes.
+// the successor is the window that docs/contributors/testing.md describes.
 func (r *replicas) failOver() {
 	deposed, holder := r.leader, k.Leader()
 	paused := r.standby.Tap.Always(wiretap.Is("get leases"), wiretap.Fail)

@@ -1,5 +1,5 @@
 // Package fault puts the manager through faults and races on a real control
-// plane, and checks the invariants at every step. docs/testing.md has the model.
+// plane, and checks the invariants at every step. docs/contributors/testing.md has the model.
 package fault
 
 import (

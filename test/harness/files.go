@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"fmt"
+	"io/fs"
 	"os"
 	"regexp"
 	"strings"
@@ -29,13 +31,33 @@ func Captures(pattern, text string) []string {
 	return found
 }
 
-// Documented returns the shell blocks under a heading of the operations page.
+// Documented returns the sh blocks under a heading, those of its subsections included.
+// Exactly one of the pages for admins and tenants must have that heading.
 func Documented(heading string) []string {
 	ginkgo.GinkgoHelper()
-	_, section, found := strings.Cut(ReadFile("docs/operations.md"), "# "+heading+"\n")
-	gomega.Expect(found).To(gomega.BeTrue(), "no heading %q", heading)
-	section, _, _ = strings.Cut(section, "\n##")
-	return Captures("(?s)```sh\n(.*?)```", section)
+	var sections []string
+	for _, folder := range []string{"docs/admins", "docs/tenants"} {
+		pages, err := fs.Glob(os.DirFS(controlplane.Path(".")), folder+"/*.md")
+		gomega.Expect(err).NotTo(gomega.HaveOccurred())
+		for _, page := range pages {
+			if section, found := sectionOf(ReadFile(page), heading); found {
+				sections = append(sections, section)
+			}
+		}
+	}
+	gomega.Expect(sections).To(gomega.HaveLen(1), "the pages with the heading %q", heading)
+	return Captures("(?s)```sh\n(.*?)```", sections[0])
+}
+
+// sectionOf returns the text from a heading to the next one of the same or a higher level.
+func sectionOf(page, heading string) (section string, found bool) {
+	match := regexp.MustCompile(`(?ms)^(#+) ` + regexp.QuoteMeta(heading) + `\n(.*)`).FindStringSubmatch(page)
+	if match == nil {
+		return "", false
+	}
+	level, rest := len(match[1]), match[2]
+	next := regexp.MustCompile(fmt.Sprintf(`(?m)^#{1,%d} `, level))
+	return next.Split(rest, 2)[0], true
 }
 
 // Query is the PromQL of an alert or a panel.

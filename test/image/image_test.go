@@ -69,7 +69,7 @@ var _ = Describe("The image binds a claim, and Prometheus finds all that the ale
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "metrics-cert"},
 			Data:       map[string][]byte{"tls.crt": certificate, "tls.key": key, "ca.crt": certificate},
 		})
-		values := Captures("(?s)```yaml\n(.*?)```", ReadFile("docs/monitoring.md"))[0]
+		values := Captures("(?s)```yaml\n(.*?)```", ReadFile("docs/admins/monitoring.md"))[0]
 		install(ctx, "helm install address-controller dist/chart -n addresses --set rangeDriver.enabled=true -f - <<END\n"+values+"END")
 		prometheus := checkInstallation(ctx, namespace)
 		Expect(prometheus.Config(ctx)).To(HaveField("YAML", Containing("server_name: address-controller-metrics", "insecure_skip_verify: false")))

@@ -1,5 +1,5 @@
 // Package invariants checks every step of a cluster's history against the
-// promises in docs/testing.md. It shares no rule and no cache with the manager:
+// promises in docs/contributors/testing.md. It shares no rule and no cache with the manager:
 // it watches etcd, and learns from the audit log which writes were the core's.
 package invariants
 

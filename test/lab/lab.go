@@ -2,7 +2,7 @@
 
 // Package lab is a cluster that carries real packets: a control plane, MetalLB,
 // two nodes with kube-proxy and a backend each, our programs, and a client.
-// It runs under hack/lab.sh. docs/lab.md has a picture and an example.
+// It runs under hack/lab.sh. docs/contributors/lab.md has a picture and an example.
 package lab
 
 import (

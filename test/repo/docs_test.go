@@ -20,8 +20,9 @@ import (
 func filesEndingIn(t *testing.T, suffix string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
-	err := fs.WalkDir(os.DirFS(controlplane.Path(".")), ".", func(path string, _ fs.DirEntry, err error) error {
-		if path == "bin" || path == ".git" {
+	err := fs.WalkDir(os.DirFS(controlplane.Path(".")), ".", func(path string, entry fs.DirEntry, err error) error {
+		// In a git worktree .git is a file, and SkipDir on a file would skip all that follows it.
+		if (path == "bin" || path == ".git") && entry.IsDir() {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(path, suffix) {
@@ -29,7 +30,9 @@ func filesEndingIn(t *testing.T, suffix string) map[string]string {
 		}
 		return err
 	})
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	g := NewWithT(t)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(files).NotTo(BeEmpty(), "files that end in %s", suffix)
 	return files
 }
 
@@ -56,7 +59,8 @@ func TestEveryClauseHasATestAndEveryCitationAClause(t *testing.T) {
 
 func TestEveryReasonIsInTroubleshooting(t *testing.T) {
 	reasons := captures(`Reason\w+ += "(\w+)"`, read(t, "api/v1alpha1/names.go")+read(t, "internal/rangedriver/names.go"))
-	explained := captures("(?m)^\\| `(\\w+)`", read(t, "docs/troubleshooting.md"))
+	pages := read(t, "docs/tenants/troubleshooting.md") + read(t, "docs/admins/troubleshooting.md")
+	explained := captures("(?m)^\\| `(\\w+)`", pages)
 	NewWithT(t).Expect(explained).To(ContainElements(reasons))
 }
 

@@ -132,8 +132,8 @@ func TestEveryAlertHasARunbook(t *testing.T) {
 	alerts := captures(`alert: (\w+)`, rules)
 	g.Expect(alerts).NotTo(BeEmpty())
 	for _, alert := range alerts {
-		g.Expect(rules).To(ContainSubstring("runbook: docs/monitoring.md#" + strings.ToLower(alert) + "\n"))
-		g.Expect(read(t, "docs/monitoring.md")).To(ContainSubstring("\n### " + alert + "\n"))
+		g.Expect(rules).To(ContainSubstring("runbook: docs/admins/runbook.md#" + strings.ToLower(alert) + "\n"))
+		g.Expect(read(t, "docs/admins/runbook.md")).To(ContainSubstring("\n### " + alert + "\n"))
 		g.Expect(read(t, "test/alerts/alerts_test.yaml")).To(ContainSubstring("alertname: " + alert))
 	}
 }

@@ -1,7 +1,7 @@
 //go:build lab && linux
 
 // Package upgrade installs the release, puts it to use, and follows
-// docs/operations.md to this checkout and back, with the client running.
+// docs/admins/upgrade.md to this checkout and back, with the client running.
 package upgrade
 
 import (

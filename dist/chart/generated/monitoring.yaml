@@ -431,7 +431,7 @@ spec:
     rules:
     - alert: IPAddressConflict
       annotations:
-        runbook: docs/monitoring.md#ipaddressconflict
+        runbook: docs/admins/runbook.md#ipaddressconflict
         summary: Something else uses an IP of class {{ $labels.class }}.
       expr: max by (class) (address_controller_ipaddresses{phase="Conflict"}) > 0
       for: 2m
@@ -439,7 +439,7 @@ spec:
         severity: critical
     - alert: IPAddressLost
       annotations:
-        runbook: docs/monitoring.md#ipaddresslost
+        runbook: docs/admins/runbook.md#ipaddresslost
         summary: The reservation behind an IP of class {{ $labels.class }} is gone.
       expr: max by (class) (address_controller_ipaddresses{phase="Lost"}) > 0
       for: 2m
@@ -447,7 +447,7 @@ spec:
         severity: critical
     - alert: IPAddressClaimLost
       annotations:
-        runbook: docs/monitoring.md#ipaddressclaimlost
+        runbook: docs/admins/runbook.md#ipaddressclaimlost
         summary: A claim in namespace {{ $labels.namespace }} was Bound, and lacks
           an IP.
       expr: max by (namespace, class) (address_controller_ipaddressclaims{phase="Lost"})
@@ -457,7 +457,7 @@ spec:
         severity: warning
     - alert: IPAddressClaimPending
       annotations:
-        runbook: docs/monitoring.md#ipaddressclaimpending
+        runbook: docs/admins/runbook.md#ipaddressclaimpending
         summary: A claim of class {{ or $labels.class "(none)" }} has waited for over
           15 minutes.
       expr: max by (class) (address_controller_oldest_waiting_claim_age_seconds) >
@@ -466,7 +466,7 @@ spec:
         severity: warning
     - alert: IPAddressClassRunningOut
       annotations:
-        runbook: docs/monitoring.md#ipaddressclassrunningout
+        runbook: docs/admins/runbook.md#ipaddressclassrunningout
         summary: Class {{ $labels.class }} has under 10% of its {{ $labels.family
           }} addresses free.
       expr: |
@@ -481,7 +481,7 @@ spec:
         severity: warning
     - alert: AddressControllerNoLeader
       annotations:
-        runbook: docs/monitoring.md#addresscontrollernoleader
+        runbook: docs/admins/runbook.md#addresscontrollernoleader
         summary: No address controller holds the lease, or none can be scraped.
       expr: absent(leader_election_master_status{name="a4cfeeab.sdn.cozystack.io"}
         == 1)

@@ -5,7 +5,7 @@
 {{- $namespaces = append $namespaces .namespace | compact }}
 {{- end }}
 {{- if and $namespaces (not (has $.Release.Namespace $namespaces)) }}
-{{- fail (printf "address-controller is installed in namespace %s. Uninstall it there first, in the way that keeps the CRDs: see \"Where the CRDs exist already\" in docs/operations.md" (first $namespaces)) }}
+{{- fail (printf "address-controller is installed in namespace %s. Uninstall it there first, in the way that keeps the CRDs: see \"Where the CRDs exist already\" in docs/admins/existing-crds.md" (first $namespaces)) }}
 {{- end }}
 {{- end }}
 {{ include "address-controller.generated" (list . "core") }}
