@@ -79,11 +79,16 @@ func (p *Process) Log() string {
 
 // Build compiles a program of this repository, with the race detector if the caller has it.
 func (c *ControlPlane) Build(ctx context.Context, pkg, name string) (string, error) {
+	return c.BuildIn(ctx, ".", pkg, name)
+}
+
+// BuildIn is Build for the module in that folder.
+func (c *ControlPlane) BuildIn(ctx context.Context, module, pkg, name string) (string, error) {
 	program := filepath.Join(c.Dir, name)
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	build := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", race), "-o", program, pkg)
-	build.Dir = Path(".")
+	build.Dir = Path(module)
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w: %s", pkg, err, output)
 	}

@@ -38,7 +38,7 @@ var _ = Describe("An attachment", func() {
 		defer resume()
 		end(service)
 		k.Await(service, Annotated(metallb.PinAnnotation, ""))
-		// The one worker has finished that pass once it has pinned another Service.
+		// An early write would be the next thing that the driver sends, long before it has served another claim and Service.
 		claimed(Claim(ns, "later"), ip2)
 		later := Service(ns, "later").Using("later").Obj
 		tenant.Create(later)

@@ -5,10 +5,8 @@ package metallb_test
 import (
 	"context"
 	"maps"
-	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -17,9 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/drivers/metallb"
@@ -101,24 +96,17 @@ type instance struct {
 	stop func()
 }
 
-// startDriver's instance takes the lease first if it is to elect, and gives it up when it stops.
 func startDriver(elect bool) *instance {
 	GinkgoHelper()
-	ctx, cancel := context.WithCancel(context.Background())
 	i := &instance{tap: wiretap.New()}
-	mgr, err := ranges.NewDriver(&metallb.LoadBalancer{Namespace: controlplane.MetalLBNamespace}).NewManager(ctx, i.tap.Wrap(account), manager.Options{
-		Logger: GinkgoLogr, Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
-		LeaderElection: elect, LeaderElectionID: ranges.Name, LeaderElectionNamespace: controlplane.ManagerNamespace,
-		LeaderElectionReleaseOnCancel: true, RetryPeriod: new(100 * time.Millisecond),
-	}, driver.Settings{})
-	k.Must(err)
-	stopped := make(chan error, 1)
-	go func() { stopped <- mgr.Start(ctx) }()
-	i.stop = sync.OnceFunc(func() {
-		cancel()
-		k.Must(<-stopped)
-	})
+	i.start(elect)
 	return i
+}
+
+func (i *instance) start(elect bool) {
+	GinkgoHelper()
+	d := ranges.NewDriver(&metallb.LoadBalancer{Namespace: controlplane.MetalLBNamespace})
+	i.stop = k.RunDriver(d, i.tap.Wrap(account), driver.Settings{}, elect)
 }
 
 // sharedIPs has the first IP that two of MetalLB's Services showed at once.
