@@ -53,7 +53,7 @@ control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl.
 build: ## Build manager, range-driver, kubectl-ipaddr and conformance, in bin/.
 	go build -ldflags '-X main.version=$(VERSION)' -o $(BIN)/manager ./cmd
 	go build -ldflags '-X main.version=$(VERSION)' -o $(BIN)/ ./cmd/range-driver ./cmd/kubectl-ipaddr
-	go build -o $(BIN)/conformance ./test/conformance/runner
+	go build -o $(BIN)/conformance ./cmd/conformance
 
 .PHONY: run
 run: build ## Run the manager against the cluster of your kubeconfig. Pass flags in ARGS.

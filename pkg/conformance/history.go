@@ -3,10 +3,10 @@ package conformance
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,7 +19,8 @@ import (
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 )
 
-// history has every version of the suite's claims, and of the addresses that were created during the run.
+// history has every version of the claims and Services in the suite's first namespace,
+// and of the addresses that were created during the run.
 type history struct {
 	namespaces []string
 	older      sets.Set[types.UID]
@@ -28,15 +29,20 @@ type history struct {
 	mu        sync.Mutex
 	addresses map[types.UID][]*v1alpha1.IPAddress
 	claims    []*v1alpha1.IPAddressClaim
+	services  []*corev1.Service
 	// broken is set if a watch has ended early.
 	broken bool
 }
 
-func record(ctx context.Context, api client.WithWatch, namespaces ...string) (*history, error) {
+func recordHistory(ctx context.Context, api client.WithWatch, namespaces ...string) (*history, error) {
 	var addresses v1alpha1.IPAddressList
 	var claims v1alpha1.IPAddressClaimList
-	if err := errors.Join(api.List(ctx, &addresses), api.List(ctx, &claims, client.InNamespace(namespaces[0]))); err != nil {
-		return nil, err
+	var services corev1.ServiceList
+	lists := map[client.ObjectList]string{&addresses: metav1.NamespaceAll, &claims: namespaces[0], &services: namespaces[0]}
+	for list, namespace := range lists {
+		if err := api.List(ctx, list, client.InNamespace(namespace)); err != nil {
+			return nil, err
+		}
 	}
 	h := &history{namespaces: namespaces, older: sets.New[types.UID](), addresses: map[types.UID][]*v1alpha1.IPAddress{}}
 	for _, address := range addresses.Items {
@@ -44,7 +50,7 @@ func record(ctx context.Context, api client.WithWatch, namespaces ...string) (*h
 	}
 	// The clean-up needs it even after an interrupt.
 	ctx, h.stop = context.WithCancel(context.WithoutCancel(ctx))
-	for list, namespace := range map[client.ObjectList]string{&addresses: "", &claims: namespaces[0]} {
+	for list, namespace := range lists {
 		watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &toolscache.ListWatch{
 			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 				return api.Watch(ctx, list, &client.ListOptions{Namespace: namespace, Raw: &options})
@@ -69,6 +75,8 @@ func (h *history) follow(watcher watch.Interface) {
 			}
 		case *v1alpha1.IPAddressClaim:
 			h.claims = append(h.claims, object)
+		case *corev1.Service:
+			h.services = append(h.services, object)
 		}
 		h.mu.Unlock()
 	}
@@ -77,15 +85,15 @@ func (h *history) follow(watcher watch.Interface) {
 	h.broken = true
 }
 
-func (h *history) pointsAtUs(address *v1alpha1.IPAddress) bool {
+func (h *history) pointsAtSuite(address *v1alpha1.IPAddress) bool {
 	return address.Spec.ClaimRef != nil && slices.Contains(h.namespaces, address.Spec.ClaimRef.Namespace)
 }
 
-// madeForUs reports an address that is new, and that no claim but the suite's has had.
-func (h *history) madeForUs(address *v1alpha1.IPAddress) bool {
+// createdForSuite reports an address that is new, and that no claim but the suite's has had.
+func (h *history) createdForSuite(address *v1alpha1.IPAddress) bool {
 	versions := append(h.versionsOf(address), address)
-	return !h.older.Has(address.UID) && slices.ContainsFunc(versions, h.pointsAtUs) &&
-		!slices.ContainsFunc(versions, func(a *v1alpha1.IPAddress) bool { return a.Spec.ClaimRef != nil && !h.pointsAtUs(a) })
+	return !h.older.Has(address.UID) && slices.ContainsFunc(versions, h.pointsAtSuite) &&
+		!slices.ContainsFunc(versions, func(a *v1alpha1.IPAddress) bool { return a.Spec.ClaimRef != nil && !h.pointsAtSuite(a) })
 }
 
 func (h *history) versionsOf(address *v1alpha1.IPAddress) []*v1alpha1.IPAddress {
@@ -94,21 +102,27 @@ func (h *history) versionsOf(address *v1alpha1.IPAddress) []*v1alpha1.IPAddress 
 	return slices.Clone(h.addresses[address.UID])
 }
 
-// madeFor returns, as they were created, the addresses that have ever pointed at a claim.
-func (h *history) madeFor(claim *v1alpha1.IPAddressClaim) []*v1alpha1.IPAddress {
+func (h *history) versionsOfService(service *corev1.Service) []*corev1.Service {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(h.services), func(version *corev1.Service) bool { return version.UID != service.UID })
+}
+
+// createdFor returns, as they were created, the addresses that have ever pointed at a claim.
+func (h *history) createdFor(claim *v1alpha1.IPAddressClaim) []*v1alpha1.IPAddress {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var firsts []*v1alpha1.IPAddress
 	for _, versions := range h.addresses {
-		if slices.ContainsFunc(versions, func(a *v1alpha1.IPAddress) bool { return h.pointsAtUs(a) && a.Spec.ClaimRef.Name == claim.Name }) {
+		if slices.ContainsFunc(versions, func(a *v1alpha1.IPAddress) bool { return h.pointsAtSuite(a) && a.Spec.ClaimRef.Name == claim.Name }) {
 			firsts = append(firsts, versions[0])
 		}
 	}
 	return firsts
 }
 
-// writerOf returns who owns a field, going by managedFields, or "".
-func writerOf(object metav1.Object, path ...string) string {
+// fieldOwner returns who owns a field, going by managedFields, or "".
+func fieldOwner(object metav1.Object, path ...string) string {
 	for _, entry := range object.GetManagedFields() {
 		var fields map[string]any
 		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {

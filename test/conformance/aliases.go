@@ -1,0 +1,37 @@
+// Package conformance keeps the import path at which the suite was first
+// released. New code imports pkg/conformance, which documents these names.
+package conformance
+
+import (
+	"context"
+
+	"sdn.cozystack.io/address-controller/pkg/conformance"
+)
+
+//revive:disable:exported
+
+type (
+	Config   = conformance.Config
+	Feature  = conformance.Feature
+	Provider = conformance.Provider
+	Report   = conformance.Report
+	Result   = conformance.Result
+	Verdict  = conformance.Verdict
+)
+
+const (
+	IPv6        = conformance.IPv6
+	DualStack   = conformance.DualStack
+	Association = conformance.Association
+	Conflict    = conformance.Conflict
+
+	Passed     = conformance.Passed
+	Failed     = conformance.Failed
+	NotChecked = conformance.NotChecked
+)
+
+var Features = conformance.Features
+
+func Run(ctx context.Context, config Config) (Report, error) {
+	return conformance.Run(ctx, config)
+}
