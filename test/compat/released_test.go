@@ -46,16 +46,29 @@ func expectKept(t *testing.T, subject string, offersOf func(checkout string) []s
 	}
 }
 
+const module = "sdn.cozystack.io/address-controller/"
+
+// apidiff calls every alias into another package a change of type. So a package that has moved
+// is compared with its new home, and its old path must forward each released name to there.
 func TestGoPackages(t *testing.T) {
 	g, apidiff := NewWithT(t), controlplane.Path("bin/tools/apidiff")
-	for _, name := range []string{"api/v1alpha1", "test/conformance"} {
-		pkg, exports := "sdn.cozystack.io/address-controller/"+name, filepath.Join(t.TempDir(), "exports")
-		run(g, released, apidiff, "-w", exports, pkg)
+	for name, home := range map[string]string{"api/v1alpha1": "api/v1alpha1", "test/conformance": "pkg/conformance"} {
+		exports := filepath.Join(t.TempDir(), "exports")
+		run(g, released, apidiff, "-w", exports, module+name)
 		// apidiff exits with 0 whatever it finds.
-		if changes := run(g, current, apidiff, "-incompatible", exports, pkg); changes != "" {
+		if changes := run(g, current, apidiff, "-incompatible", exports, module+home); changes != "" {
 			t.Errorf("%s:\n%s", name, changes)
 		}
+		if home != name {
+			g.Expect(missingAliases(filepath.Join(released, name), filepath.Join(current, name), module+home)).To(BeEmpty(), name)
+			run(g, current, "go", "build", module+name)
+		}
 	}
+}
+
+func TestTheReleasedRunnerStillBuilds(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(run(g, current, "go", "run", "./test/conformance/runner", "--help")).To(Equal(run(g, current, "bin/conformance", "--help")))
 }
 
 func TestCRDs(t *testing.T) {

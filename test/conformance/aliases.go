@@ -2,11 +2,7 @@
 // released. New code imports pkg/conformance, which documents these names.
 package conformance
 
-import (
-	"context"
-
-	"sdn.cozystack.io/address-controller/pkg/conformance"
-)
+import "sdn.cozystack.io/address-controller/pkg/conformance"
 
 //revive:disable:exported
 
@@ -30,8 +26,7 @@ const (
 	NotChecked = conformance.NotChecked
 )
 
-var Features = conformance.Features
-
-func Run(ctx context.Context, config Config) (Report, error) {
-	return conformance.Run(ctx, config)
-}
+var (
+	Features = conformance.Features
+	Run      = conformance.Run
+)

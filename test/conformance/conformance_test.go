@@ -2,107 +2,94 @@ package conformance_test
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"sync"
-	"testing"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
-	"sdn.cozystack.io/address-controller/test/conformance"
-	"sdn.cozystack.io/address-controller/test/controlplane"
+	"sdn.cozystack.io/address-controller/cmd/conformance/app"
+	"sdn.cozystack.io/address-controller/pkg/conformance"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
 )
 
-var k *Cluster
-
-func TestConformance(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "Conformance")
-}
-
-var _ = BeforeSuite(func() {
-	k = Start(controlplane.Options{})
-	mgr := k.NewManager()
-	mgr.Start()
-	DeferCleanup(mgr.Stop)
-	k.Create(Class(Public).Policy(v1alpha1.ReclaimDelete).Obj)
-})
-
-// drive runs the test driver under the shipped role for drivers, and the right to be its own load balancer.
-func drive(broken flaw) *cloud {
-	role := fmt.Sprint("balancer-", broken)
-	k.Shell("create", "clusterrole", role, "--verb=update", "--resource=services/status")
-	k.Shell("create", "clusterrolebinding", role, "--clusterrole="+role, "--group=system:serviceaccounts:default")
-	DeferCleanup(func() { k.Shell("delete", "clusterrole,clusterrolebinding", role) })
-	account := k.User("default", "address-controller-driver", true)
-	d := &cloudDriver{Client: account.Client, cloud: &cloud{reservations: map[string]string{}}, flaw: broken}
-	ctx, stop := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { wait.UntilWithContext(ctx, d.round, 20*time.Millisecond) })
-	DeferCleanup(func() {
-		stop()
-		running.Wait()
+// reserveByLabels opens the class to labelled namespaces alone, until the spec ends.
+func reserveByLabels() {
+	class := Class(Public).Obj
+	k.Edit(class, func() {
+		class.Spec.AllowedNamespaces = &v1alpha1.AllowedNamespaces{MatchLabels: map[string]string{"example.com/test": "true"}}
 	})
-	return d.cloud
-}
-
-func judge(ctx context.Context, provider conformance.Provider, features ...conformance.Feature) (conformance.Report, []conformance.Verdict) {
-	GinkgoHelper()
-	report, err := conformance.Run(ctx, conformance.Config{
-		Cluster: k.Config, Class: Public, Features: features, Provider: provider, Timeout: 10 * time.Second, Quiet: 500 * time.Millisecond,
-	})
-	Expect(err).NotTo(HaveOccurred())
-	Eventually(k.Objects).Should(ConsistOf(HaveField("ObjectMeta.Name", Public)), "it cleans up")
-	var verdicts []conformance.Verdict
-	for obligation := 1; obligation <= 6; obligation++ {
-		verdicts = append(verdicts, report.Verdict(obligation))
-	}
-	return report, verdicts
-}
-
-func allBut(obligation int, verdict conformance.Verdict) []conformance.Verdict {
-	verdicts := slices.Repeat([]conformance.Verdict{conformance.Passed}, 6)
-	verdicts[obligation-1] = verdict
-	return verdicts
+	DeferCleanup(func() { k.Edit(class, func() { class.Spec.AllowedNamespaces = nil }) })
 }
 
 var _ = Describe("The suite", func() {
 	It("passes a sound driver whose provider picks the IP, and leaves no reservation", func(ctx context.Context) {
-		provider := drive(none)
-		report, verdicts := judge(ctx, provider, conformance.Features...)
-		Expect(verdicts).To(HaveEach(conformance.Passed), report.String())
-		Expect(slices.DeleteFunc(report, func(r conformance.Result) bool { return r.Verdict == conformance.Passed })).To(
-			ConsistOf(HaveField("Check", "survives-a-crash")))
-		provider.mu.Lock()
-		defer provider.mu.Unlock()
-		Expect(provider.reservations).To(BeEmpty())
+		config := startDriver(behavior{})
+		Expect(mustRun(ctx, config)).To(HaveEach(HaveField("Verdict", conformance.Passed)))
+		Expect(config.Provider.(conformance.ReservationLister).ListReservations(ctx)).To(BeEmpty())
 	})
 
-	DescribeTable("fails just that obligation of a driver that", func(ctx context.Context, broken flaw, obligation int, complaint string) {
-		report, verdicts := judge(ctx, drive(broken), conformance.Association, conformance.Conflict)
-		Expect(verdicts).To(Equal(allBut(obligation, conformance.Failed)), report.String())
-		Expect(report.String()).To(ContainSubstring(complaint))
-		Expect(report.JUnit()).To(ContainSubstring("<failure message="))
-	},
-		Entry("serves another driver's claims", servesAnyStamp, 1, "stamped for another driver"),
-		Entry("does not copy the reclaim policy", ignoresThePolicy, 2, "has the reclaimPolicy Retain, and its class Delete"),
-		Entry("recycles Released addresses", recyclesReleased, 3, "cleared its claimRef"),
-		Entry("keeps a deleted address's reservation", leaksReservations, 4, "the provider still has its reservation"),
-		Entry("gives one IP to two Services", sharesAnIP, 5, "a second Service got the IP"),
-		Entry("misses a theft", missesConflicts, 6, "to be Conflict"),
-	)
+	It("passes a cloud driver that shows hostnames, and is slow to allocate after a restart", func(ctx context.Context) {
+		config := startDriver(behavior{hostname: true, latency: 50 * time.Millisecond, warmUp: 500 * time.Millisecond})
+		config.Features, config.HostnameIngress, config.Strict = []conformance.Feature{conformance.Association}, true, true
+		config.Run = "crash|service|namespace|detaches"
+		report := mustRun(ctx, config)
+		Expect(checksWith(conformance.Passed, report)).To(ConsistOf("survives-a-crash", "leaks-nothing-in-a-crash", "attaches-a-service",
+			"serves-one-service-at-a-time", "keeps-to-the-namespace", "drains-before-another-namespace"), report.String())
+		Expect(report.Failed()).To(BeFalse(), report.String())
+	})
+
+	It("gives its namespaces the labels that the class asks for", func(ctx context.Context) {
+		reserveByLabels()
+		config := startDriver(behavior{})
+		config.Features, config.Run = []conformance.Feature{conformance.DualStack}, "class-resolved|uid"
+		Expect(checksWith(conformance.Passed, mustRun(ctx, config))).To(ConsistOf("waits-for-class-resolved", "sets-the-claims-uid"))
+	})
+
+	It("only warns of a driver that cannot take an IP off a live Service", func(ctx context.Context) {
+		config := startDriver(behavior{flaw: leavesIPOnService})
+		if !*allChecks {
+			config.Features, config.Run = []conformance.Feature{conformance.Association, conformance.DualStack}, "taches"
+		}
+		report := mustRun(ctx, config)
+		Expect(checksWith(conformance.Warning, report)).To(
+			ConsistOf("attaches-and-detaches", "attaches-dual-stack", "detaches-before-the-address-goes"), report.String())
+		Expect(report.Verdict(5)).To(Equal(conformance.Passed))
+		Expect(report.Failed()).To(BeFalse())
+	})
 
 	It("reports what it cannot observe as not checked", func(ctx context.Context) {
-		drive(leaksReservations)
-		report, verdicts := judge(ctx, nil)
-		Expect(verdicts[4:]).To(HaveEach(conformance.NotChecked))
-		Expect(report.String()).To(ContainSubstring("not checked  releases-at-the-provider"))
+		config := startDriver(behavior{flaw: leaksReservations})
+		config.Features, config.Provider, config.Restart = nil, nil, nil
+		config.Run = "crash|provider|lost|conflict|taches"
+		report := mustRun(ctx, config)
+		Expect(report).To(HaveEach(HaveField("Verdict", conformance.NotChecked)))
+		Expect(report.String()).To(Containing("not checked  releases-at-the-provider: the API does not show", "survives-a-crash: the suite cannot restart"))
+	})
+
+	It("returns an error for a claimed feature that the cluster keeps it from checking", func(ctx context.Context) {
+		class := Class(Public).Obj
+		k.EditStatus(class, func() { class.Status.LoadBalancerClass = "no Service can have this" })
+		DeferCleanup(func() { k.EditStatus(class, func() { class.Status.LoadBalancerClass = "" }) })
+		config := startDriver(behavior{})
+		config.Features, config.Run = []conformance.Feature{conformance.Association}, "attaches-a-service"
+		report, err := conformance.Run(ctx, config)
+		Expect(err).To(RefusedWith("the feature association is claimed", "the cluster refuses the Service"))
+		Expect(report.Failed()).To(BeFalse())
+	})
+
+	It("stops with an error, and blames no driver, when the restart hook fails", func(ctx context.Context) {
+		config, broken := startDriver(behavior{}), errors.New("no such process")
+		config.Run = "crash"
+		config.Restart = func(context.Context) error { return broken }
+		report, err := conformance.Run(ctx, config)
+		Expect(err).To(MatchError(broken))
+		Expect(report.Failed()).To(BeFalse())
 	})
 
 	It("refuses a class whose own addresses it would use up", func(ctx context.Context) {
@@ -113,5 +100,35 @@ var _ = Describe("The suite", func() {
 		_, err := conformance.Run(ctx, conformance.Config{Cluster: k.Config, Class: Public})
 		Expect(err).To(RefusedWith(spare.Name))
 		k.Check(spare, Unclaimed())
+	})
+})
+
+var _ = Describe("The program", func() {
+	run := func(args ...string) (int, string) {
+		var output strings.Builder
+		code := app.Main(append([]string{"--kubeconfig=" + k.Kubeconfig, "--class=" + Public, "--quiet=100ms"}, args...), &output, &output)
+		return code, output.String()
+	}
+
+	DescribeTable("exits, for a driver that leaves out the UID,", func(wantCode int, wantText string, args ...string) {
+		startDriver(behavior{flaw: omitsUID})
+		code, output := run(args...)
+		Expect(output).To(ContainSubstring(wantText))
+		Expect(code).To(Equal(wantCode), output)
+	},
+		Entry("with 0 and a warning", 0, "warning      sets-the-claims-uid", "--run=uid"),
+		Entry("with 1 if it is strict", 1, "FAILED       sets-the-claims-uid", "--run=uid", "--strict"),
+		Entry("with 2 if a claimed feature is not selected", 2, "the feature conflict is claimed", "--run=uid", "--features=conflict"),
+		Entry("with 1 if there is a failure as well", 1, "FAILED", "--run=uid", "--features=conflict", "--strict"),
+		Entry("with 2 if the restart command fails", 2, `exit status 7, with the output "oops"`, "--run=crash", "--restart-command=echo oops; exit 7"),
+	)
+
+	It("runs the restart command for each crash", func() {
+		startDriver(behavior{})
+		log := filepath.Join(GinkgoT().TempDir(), "restarts")
+		code, output := run("--run=crash", "--restart-command=echo restart >>'"+log+"'")
+		Expect(code).To(BeZero(), output)
+		Expect(output).To(ContainSubstring("passed       survives-a-crash"))
+		Expect(os.ReadFile(log)).To(BeEquivalentTo(strings.Repeat("restart\n", 3)))
 	})
 })

@@ -1,13 +1,16 @@
 package conformance_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -15,144 +18,206 @@ import (
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 )
 
-// cloud is a provider that picks the IP of each reservation.
-type cloud struct {
-	mu           sync.Mutex
-	issued       int
-	reservations map[string]string
-}
-
-// reserve is idempotent by its id, as a provider's client token makes it.
-func (c *cloud) reserve(id string, family v1alpha1.Family) string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.reservations[id] == "" {
-		c.issued++
-		c.reservations[id] = map[v1alpha1.Family]string{v1alpha1.FamilyIPv4: IPv4(c.issued), v1alpha1.FamilyIPv6: IPv6(c.issued)}[family]
-	}
-	return c.reservations[id]
-}
-
-func (c *cloud) Holds(id string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.reservations[id] != ""
-}
-
-func (c *cloud) Lose(id string) func() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	ip := c.reservations[id]
-	delete(c.reservations, id)
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.reservations[id] = ip
-	}
-}
-
 // flaw is one way to get a driver wrong.
 type flaw int
 
 const (
-	none flaw = iota
+	noFlaw flaw = iota
 	servesAnyStamp
 	ignoresThePolicy
 	recyclesReleased
 	leaksReservations
 	sharesAnIP
 	missesConflicts
+	remembersDeletedServices
+	attachesOneFamily
+	reprovisionsOnRestart
+	detachesOnRestart
+	abandonsTeardownOnRestart
+	keysByProcess
+	readsClassFromSpec
+	ignoresClassResolved
+	omitsUID
+	misnamesAddresses
+	substitutes
+	skipsNamedDualClaims
+	hurriesNamedDualClaims
+	provisionsForEachEdit
+	deletesReleased
+	leavesIPOnService
+	skipsDrain
 )
 
-const teardown = "example.com/teardown"
+const (
+	teardownFinalizer = "example.com/teardown"
+	drainTime         = time.Second
+)
 
-// cloudDriver is a small driver on the providerRef arm. It is its own load balancer, and
-// starts each round from live lists, so a write that fails is simply tried again.
-type cloudDriver struct {
+// behavior is what a spec chooses of the driver.
+type behavior struct {
+	flaw flaw
+	// latency is how long the provider takes to reserve and to release.
+	latency time.Duration
+	// warmUp is how long the driver allocates nothing after a restart.
+	warmUp time.Duration
+	// hostname makes Services show a hostname and no IP, whether or not they are attached.
+	hostname bool
+}
+
+// flawedDriver is a test double with planted flaws, and no model for a real driver. A value is one process.
+// It is its own load balancer, and starts each round from live lists, so a write that fails is simply tried again.
+type flawedDriver struct {
 	client.Client
-	cloud *cloud
-	flaw  flaw
+	behavior
+	provider *fakeProvider
+	restarts int
+	started  time.Time
+	// firstSeen says when this process first met each thing that takes time.
+	firstSeen map[string]time.Time
+	// lastAttached is by address.
+	lastAttached map[string]attachment
+	rounds       int
 
 	claims    v1alpha1.IPAddressClaimList
 	addresses v1alpha1.IPAddressList
 	services  corev1.ServiceList
 }
 
-func (d *cloudDriver) round(ctx context.Context) {
+type attachment struct {
+	namespace string
+	at        time.Time
+}
+
+func (d *flawedDriver) round(ctx context.Context) {
 	if errors.Join(d.List(ctx, &d.addresses), d.List(ctx, &d.claims), d.List(ctx, &d.services)) != nil {
 		return
 	}
+	d.rounds++
 	for i := range d.claims.Items {
-		d.provision(ctx, &d.claims.Items[i])
+		d.reconcileClaim(ctx, &d.claims.Items[i])
 	}
 	for i := range d.services.Items {
-		d.balance(ctx, &d.services.Items[i])
+		d.reconcileService(ctx, &d.services.Items[i])
 	}
 	for i := range d.addresses.Items {
-		d.tend(ctx, &d.addresses.Items[i])
+		d.reconcileAddress(ctx, &d.addresses.Items[i])
 	}
 }
 
-func (d *cloudDriver) provision(ctx context.Context, claim *v1alpha1.IPAddressClaim) {
-	stamp, class := claim.Annotations[v1alpha1.ProvisionerAnnotation], Class(claim.Status.ClassName).Obj
-	if stamp == "" || stamp != Driver(Public) && d.flaw != servesAnyStamp || claim.Status.Phase != v1alpha1.ClaimPending ||
-		claim.DeletionTimestamp != nil || claim.Spec.AddressName != "" || d.Get(ctx, client.ObjectKeyFromObject(class), class) != nil {
+func (d *flawedDriver) justRestarted() bool { return d.restarts > 0 && d.rounds == 1 }
+
+// providerAnswered is false for the latency after it is first asked about an operation.
+func (d *flawedDriver) providerAnswered(operation string) bool {
+	if d.firstSeen[operation].IsZero() {
+		d.firstSeen[operation] = time.Now()
+	}
+	return time.Since(d.firstSeen[operation]) >= d.latency
+}
+
+func (d *flawedDriver) serves(claim *v1alpha1.IPAddressClaim) bool {
+	stamp := claim.Annotations[v1alpha1.ProvisionerAnnotation]
+	switch {
+	case stamp == "" || claim.DeletionTimestamp != nil:
+		return false
+	case stamp != Driver(Public) && d.flaw != servesAnyStamp:
+		return false
+	case meta.IsStatusConditionFalse(claim.Status.Conditions, v1alpha1.ConditionClassResolved) && d.flaw != ignoresClassResolved:
+		return false
+	}
+	return d.restarts == 0 || time.Since(d.started) >= d.warmUp
+}
+
+// familiesToProvision leaves out what spec.addressName rules out.
+func (d *flawedDriver) familiesToProvision(claim *v1alpha1.IPAddressClaim) []v1alpha1.Family {
+	families, dual := claim.Spec.Family.Expand(), claim.Spec.Family == v1alpha1.FamilyDual
+	if claim.Spec.AddressName == "" || d.flaw == substitutes && !dual {
+		return families
+	}
+	if !dual || d.flaw == skipsNamedDualClaims {
+		return nil
+	}
+	for _, address := range d.addresses.Items {
+		if address.Name == claim.Spec.AddressName {
+			return slices.DeleteFunc(families, func(family v1alpha1.Family) bool { return family == address.Family() })
+		}
+	}
+	if d.flaw == hurriesNamedDualClaims && len(claim.Status.Addresses) == 0 {
+		return []v1alpha1.Family{v1alpha1.FamilyIPv6}
+	}
+	return nil
+}
+
+func (d *flawedDriver) reconcileClaim(ctx context.Context, claim *v1alpha1.IPAddressClaim) {
+	class := Class(claim.Status.ClassName).Obj
+	if d.flaw == readsClassFromSpec {
+		class.Name = cmp.Or(claim.Spec.ClassName, "no-default")
+	}
+	if !d.serves(claim) || d.Get(ctx, client.ObjectKeyFromObject(class), class) != nil {
 		return
 	}
-	for _, family := range claim.Spec.Family.Expand() {
-		id := string(claim.UID) + string(family)
-		address := Address(d.cloud.reserve(id, family)).Class(class.Name).BoundTo(claim).Finalizer(teardown).Obj
+	for _, family := range d.familiesToProvision(claim) {
+		id := d.reservationID(claim, family)
+		if d.hasAddress(claim, family, id) {
+			continue
+		}
+		address := Address(d.provider.reserve(id, family)).Class(class.Name).BoundTo(claim).Finalizer(teardownFinalizer).Obj
+		if !d.providerAnswered("reserve " + id) {
+			continue
+		}
 		address.Spec.Source = v1alpha1.AddressSource{ProviderRef: &v1alpha1.ProviderReference{ID: id}}
-		if d.flaw != ignoresThePolicy {
-			address.Spec.ReclaimPolicy = class.Spec.ReclaimPolicy
+		address.Spec.ReclaimPolicy = class.Spec.ReclaimPolicy
+		switch d.flaw {
+		case ignoresThePolicy:
+			address.Spec.ReclaimPolicy = v1alpha1.ReclaimRetain
+		case omitsUID:
+			address.Spec.ClaimRef.UID = ""
+		case misnamesAddresses:
+			address.Name = "my-" + address.Name
 		}
 		_ = d.Create(ctx, address)
 	}
 }
 
-func names(service *corev1.Service, address *v1alpha1.IPAddress) bool {
-	ref := address.Spec.ClaimRef
-	return ref != nil && address.DeletionTimestamp == nil && address.Status.Phase != v1alpha1.AddressReleased &&
-		service.Namespace == ref.Namespace && service.Annotations[v1alpha1.ServiceClaimAnnotation] == ref.Name
+func (d *flawedDriver) reservationID(claim *v1alpha1.IPAddressClaim, family v1alpha1.Family) string {
+	id := string(claim.UID) + string(family)
+	switch d.flaw {
+	case keysByProcess, reprovisionsOnRestart:
+		return fmt.Sprint(id, d.restarts)
+	case provisionsForEachEdit:
+		return id + claim.Labels["edit"]
+	}
+	return id
 }
 
-func associated(service *corev1.Service, address *v1alpha1.IPAddress) bool {
-	to := address.Status.AssociatedTo
-	return to != nil && to.Namespace == service.Namespace && to.Name == service.Name
-}
-
-// balance makes a Service show the IPs that are associated with it and still its due.
-func (d *cloudDriver) balance(ctx context.Context, service *corev1.Service) {
-	var ips []string
-	for i := range d.addresses.Items {
-		if address := &d.addresses.Items[i]; names(service, address) && (associated(service, address) || d.flaw == sharesAnIP) {
-			ips = append(ips, address.Spec.Address)
+func (d *flawedDriver) hasAddress(claim *v1alpha1.IPAddressClaim, family v1alpha1.Family, id string) bool {
+	return slices.ContainsFunc(d.addresses.Items, func(address v1alpha1.IPAddress) bool {
+		if d.flaw == reprovisionsOnRestart || d.flaw == provisionsForEachEdit && claim.Labels["edit"] != "" {
+			if address.Spec.Source.ProviderRef.ID != id && claim.Spec.AddressName == "" {
+				return false
+			}
 		}
-	}
-	if service.Spec.LoadBalancerClass == nil && len(ips) != len(service.Status.LoadBalancer.Ingress) {
-		_ = d.Status().Update(ctx, ServiceBuilder{Obj: service.DeepCopy()}.Showing(ips...).Obj)
-	}
+		ref := address.Spec.ClaimRef
+		return ref != nil && ref.Namespace == claim.Namespace && ref.Name == claim.Name && address.Family() == family
+	})
 }
 
-func (d *cloudDriver) tend(ctx context.Context, address *v1alpha1.IPAddress) {
+func (d *flawedDriver) reconcileAddress(ctx context.Context, address *v1alpha1.IPAddress) {
 	id, before := address.Spec.Source.ProviderRef.ID, address.DeepCopy()
-	stolen := d.associate(address)
+	address.Status.AssociatedTo = d.nextAssociation(before)
 	switch phase := &address.Status.Phase; {
 	case address.DeletionTimestamp != nil && before.Status.AssociatedTo == nil:
-		if d.flaw != leaksReservations {
-			d.cloud.Lose(id)
-		}
-		if controllerutil.RemoveFinalizer(address, teardown) {
-			_ = d.Update(ctx, address)
-		}
+		d.tearDown(ctx, address)
 		return
 	case *phase == v1alpha1.AddressReleased && d.flaw == recyclesReleased:
 		address.Spec.ClaimRef = nil
 		_ = d.Update(ctx, address)
 		return
-	case !d.cloud.Holds(id):
+	case *phase == v1alpha1.AddressReleased && d.flaw == deletesReleased:
+		_ = d.Delete(ctx, address)
+		return
+	case !d.provider.Holds(id):
 		*phase = v1alpha1.AddressLost
-	case stolen && d.flaw != missesConflicts:
+	case d.isStolen(address) && d.flaw != missesConflicts:
 		*phase = v1alpha1.AddressConflict
 	case *phase == v1alpha1.AddressLost || *phase == v1alpha1.AddressConflict:
 		*phase = v1alpha1.AddressBound
@@ -162,17 +227,17 @@ func (d *cloudDriver) tend(ctx context.Context, address *v1alpha1.IPAddress) {
 	}
 }
 
-// associate sets associatedTo in memory, and reports whether a stranger shows the IP.
-func (d *cloudDriver) associate(address *v1alpha1.IPAddress) (stolen bool) {
-	var next *v1alpha1.AssociationReference
-	for i := range d.services.Items {
-		service := &d.services.Items[i]
-		shows := slices.ContainsFunc(service.Status.LoadBalancer.Ingress, func(in corev1.LoadBalancerIngress) bool { return in.IP == address.Spec.Address })
-		if associated(service, address) && (shows || names(service, address)) || next == nil && names(service, address) {
-			next = &v1alpha1.AssociationReference{Kind: "Service", Namespace: service.Namespace, Name: service.Name}
-		}
-		stolen = stolen || shows && service.Spec.LoadBalancerClass != nil
+func (d *flawedDriver) tearDown(ctx context.Context, address *v1alpha1.IPAddress) {
+	id := address.Spec.Source.ProviderRef.ID
+	switch {
+	case d.flaw == leaksReservations:
+	case d.flaw == abandonsTeardownOnRestart && d.justRestarted():
+	case d.providerAnswered("release " + id):
+		d.provider.Lose(id)
+	default:
+		return
 	}
-	address.Status.AssociatedTo = next
-	return stolen
+	if controllerutil.RemoveFinalizer(address, teardownFinalizer) {
+		_ = d.Update(ctx, address)
+	}
 }
