@@ -75,10 +75,12 @@ verify: $(CONTROLLER_GEN) $(KUSTOMIZE) $(HELM) ## Fail if generated files, dist/
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run golangci-lint on all code, tests too.
 	$(GOLANGCI_LINT) run
+	cd examples/driver && $(CURDIR)/$(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml
 
 .PHONY: vet
 vet: ## Run go vet.
 	go vet -tags lab,released ./...
+	go -C examples/driver vet ./...
 
 # One package at a time, since each suite starts a control plane.
 .PHONY: test

@@ -16,5 +16,6 @@ for folder in $generated; do
 	}
 done
 go mod tidy -diff
+go -C examples/driver mod tidy -diff
 bin/tools/helm lint --quiet --strict --kube-version 1.34.0 dist/chart --set policies.enabled=true,monitoring.enabled=true,rangeDriver.enabled=true
 bin/tools/kustomize build config/samples >/dev/null

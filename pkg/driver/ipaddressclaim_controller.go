@@ -199,7 +199,7 @@ func (r *claimReconciler) create(ctx context.Context, a *allocation, address *v1
 		return r.collide(ctx, a, &recording[0])
 	}
 	// It can also return one whose address is gone by now, and which is given back.
-	if r.releases.outdates(address.IP(), a.calledAt) {
+	if r.releases.outdates(a.reservation.ID, a.calledAt) {
 		a.reservation, a.sent = Reservation{}, nil
 		return outcome{retryAfter: cacheRetry}, nil
 	}

@@ -54,7 +54,7 @@ func (s *shared) releaseOrphan(ctx context.Context, reservation Reservation) err
 		return nil
 	}
 	// From here on, an allocation that finds the reservation does not use it. So look for one once more.
-	defer s.releases.begin(reservation.IP)()
+	defer s.releases.begin(reservation.ID)()
 	if s.allocations.mayFind(reservation.Key) {
 		return nil
 	}

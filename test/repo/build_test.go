@@ -27,11 +27,14 @@ const outsideProgram = `package main
 import (
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/pkg/driver"
 	"sdn.cozystack.io/address-controller/test/conformance"
 )
 
-func main() { fmt.Println(v1alpha1.GroupVersion, conformance.Features) }
+func main() { fmt.Println(v1alpha1.GroupVersion, conformance.Features, driver.IngressIPs(&corev1.Service{})) }
 `
 
 func TestAnotherModuleImportsOursAsDocumented(t *testing.T) {
@@ -48,7 +51,7 @@ func TestAnotherModuleImportsOursAsDocumented(t *testing.T) {
 	output, err := exec.CommandContext(t.Context(), "go", "-C", controlplane.Path("."), "mod", "tidy", "-modfile="+parent+"/go.mod").CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), string(output))
 
-	documented := captures("(?s)```sh\n(go mod edit.*?)```", read(t, "docs/drivers.md"))
+	documented := captures("(?s)```sh\n *(go mod edit.*?)```", read(t, "docs/drivers.md"))
 	g.Expect(documented).To(HaveLen(1))
 	script := exec.CommandContext(t.Context(), "sh", "-ec", "go mod init example.com/driver\n"+documented[0]+"go run .")
 	script.Dir, script.Env = driver, append(os.Environ(), "GOPROXY=off", "GOSUMDB=off")

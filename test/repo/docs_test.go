@@ -81,3 +81,11 @@ func TestLinksBetweenPagesLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDriverGuideQuotesTheExampleAsItIs(t *testing.T) {
+	g, quotes := NewWithT(t), captures("(?s)```go\n(.*?)```", read(t, "docs/drivers.md"))
+	g.Expect(quotes).NotTo(BeEmpty())
+	for _, quote := range quotes {
+		g.Expect(read(t, "examples/driver/main.go")).To(ContainSubstring(quote))
+	}
+}
