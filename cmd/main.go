@@ -28,6 +28,7 @@ func main() {
 			sourceKeys = append(sourceKeys, keys...)
 			return err
 		})
+	// Main takes the flags (RUN-1), checks CRDs and rights (RUN-3), and gives up the lease at the end (RUN-2).
 	daemon.Program{
 		Name: controller.Name, Version: version, LeaseName: v1alpha1.LeaseName, Rights: controller.Rights(), DefaultWorkers: controller.DefaultWorkers,
 		Setup: func(ctx context.Context, cluster *rest.Config, options manager.Options, workers int) (manager.Manager, error) {

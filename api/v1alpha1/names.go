@@ -49,6 +49,11 @@ const (
 	ConditionBound = "Bound"
 	// ConditionClassResolved is on claims.
 	ConditionClassResolved = "ClassResolved"
+	// ConditionIPLost is on a claim whose address has vanished, until the claim is Bound. Its message names the old IP.
+	ConditionIPLost = "IPLost"
+	// ConditionRefusedByClaim is on an address while the claim that it points at refuses it.
+	// Its reason is PreBindingRefused or StillAssociated.
+	ConditionRefusedByClaim = "RefusedByClaim"
 	// ConditionAccepted is on classes, and is the driver's.
 	ConditionAccepted = "Accepted"
 )

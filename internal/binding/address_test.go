@@ -12,7 +12,7 @@ import (
 
 func describeStep(step AddressStep) string {
 	text := map[AddressAction]string{
-		Leave: "leave", Protect: "protect", Unprotect: "unprotect", Delete: "delete", Recycle: "recycle", SetPhase: string(step.Phase),
+		NoAction: "leave", AddFinalizer: "protect", RemoveFinalizer: "unprotect", Delete: "delete", Recycle: "recycle", SetPhase: string(step.Phase),
 	}[step.Action]
 	if step.Confirm {
 		return text + " after a live read"
@@ -105,30 +105,30 @@ func TestGraceIsOnlyForAPreBindingByName(t *testing.T) {
 func TestReleaseDelay(t *testing.T) {
 	const recycle = "recycle after a live read"
 	for _, row := range []struct {
-		delay, held string
-		since       time.Duration
-		want        string
-		wakeIn      time.Duration
+		delay, exempt string
+		since         time.Duration
+		want          string
+		requeueIn     time.Duration
 	}{
 		{delay: "", since: 1000 * time.Hour, want: "Released"},
 		{delay: "7d", since: 1000 * time.Hour, want: "Released"},
 		{delay: "0s", want: recycle},
-		{delay: "1h", since: time.Hour, want: "Released", wakeIn: time.Second},
+		{delay: "1h", since: time.Hour, want: "Released", requeueIn: time.Second},
 		{delay: "1h", since: time.Hour + time.Second, want: recycle},
-		{delay: "2562047h", since: time.Second, want: "Released", wakeIn: 2562047 * time.Hour},
-		{delay: "0s", held: "true", want: "Released"},
-		{delay: "0s", held: "Yes", want: "Released"},
-		{delay: "0s", held: "false", want: recycle},
+		{delay: "2562047h", since: time.Second, want: "Released", requeueIn: 2562047 * time.Hour},
+		{delay: "0s", exempt: "true", want: "Released"},
+		{delay: "0s", exempt: "Yes", want: "Released"},
+		{delay: "0s", exempt: "false", want: recycle},
 	} {
 		f := situation{phase: "Bound", ref: "uid", claim: "missing", policy: "Retain"}.facts()
 		f.Class = fixtures.Class(fixtures.Public).ReleaseDelay(row.delay).Obj
-		if row.held != "" {
-			fixtures.AddressBuilder{Obj: f.Address}.Held(row.held)
+		if row.exempt != "" {
+			fixtures.AddressBuilder{Obj: f.Address}.Held(row.exempt)
 		}
 		SetReleased(f.Address, now.Add(-row.since))
 		step := NextStep(f, now)
-		if wakeIn := max(step.WakeAt.Sub(now), 0); describeStep(step) != row.want || wakeIn != row.wakeIn {
-			t.Errorf("%+v: got %q, and a wake-up in %s", row, describeStep(step), wakeIn)
+		if requeueIn := max(step.RequeueAt.Sub(now), 0); describeStep(step) != row.want || requeueIn != row.requeueIn {
+			t.Errorf("%+v: got %q, and a wake-up in %s", row, describeStep(step), requeueIn)
 		}
 	}
 }

@@ -11,10 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/events"
 )
 
 // SourceKeys are the annotations by which a Service chooses its own pool, IP or
-// sharing with some load balancer. Auto-claim leaves such a Service alone.
+// sharing with some load balancer. Auto-claim leaves such a Service alone (AUTO-2).
 type SourceKeys []string
 
 // KnownSourceKeys returns the keys of the load balancers that we know, and the extra ones.
@@ -29,7 +30,7 @@ func KnownSourceKeys(extra ...string) SourceKeys {
 	}, extra...)
 }
 
-// Qualifies reports whether a Service should get a claim of its own.
+// Qualifies reports whether a Service should get a claim of its own (AUTO-1, AUTO-2).
 func (keys SourceKeys) Qualifies(service *corev1.Service) bool {
 	has := func(key string) bool { return metav1.HasAnnotation(service.ObjectMeta, key) }
 	return service.DeletionTimestamp == nil && service.Spec.Type == corev1.ServiceTypeLoadBalancer &&
@@ -38,9 +39,9 @@ func (keys SourceKeys) Qualifies(service *corev1.Service) bool {
 		!slices.ContainsFunc(keys, has) && len(service.Status.LoadBalancer.Ingress) == 0
 }
 
-// Essentials returns the part of a Service that these rules read. A cache of
+// Trim returns the part of a Service that these rules read. A cache of
 // every Service in the cluster should keep no more.
-func (keys SourceKeys) Essentials(service *corev1.Service) *corev1.Service {
+func (keys SourceKeys) Trim(service *corev1.Service) *corev1.Service {
 	kept := &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: service.Namespace, Name: service.Name, UID: service.UID,
@@ -90,7 +91,7 @@ type ServiceStep struct {
 	// Create is the claim to create before annotating, if any.
 	Create   *v1alpha1.IPAddressClaim
 	Annotate bool
-	Warning  Event
+	Warning  events.Event
 }
 
 // AutoClaim decides what to do for a Service.
@@ -99,17 +100,21 @@ func AutoClaim(f ServiceFacts) ServiceStep {
 	name, annotated := service.Annotations[v1alpha1.ServiceClaimAnnotation]
 	switch {
 	case service.DeletionTimestamp != nil || annotated && claim != nil:
+		// AUTO-8: later edits leave the claim alone.
 		return ServiceStep{}
 	case annotated:
-		return ServiceStep{Warning: Warning(v1alpha1.ReasonClaimNotFound, fmt.Sprintf(
+		// AUTO-8: the annotation names a missing claim.
+		return ServiceStep{Warning: events.Warning(v1alpha1.ReasonClaimNotFound, fmt.Sprintf(
 			"Annotation %s names claim %s, which does not exist in this namespace: create it, or remove the annotation.",
 			v1alpha1.ServiceClaimAnnotation, quote(name)))}
 	case claim != nil && metav1.IsControlledBy(claim, service):
-		return ServiceStep{Annotate: claim.DeletionTimestamp == nil && !optedOut(service) && showsOnly(service, claim)}
+		// AUTO-6, AUTO-7: the annotation is written, or put back.
+		return ServiceStep{Annotate: claim.DeletionTimestamp == nil && !optedOut(service) && ingressFits(service, claim)}
 	case !f.Keys.Qualifies(service):
 		return ServiceStep{}
 	}
 
+	// AUTO-3: the class is the Service's choice, or else the marked one.
 	classes := []string{strings.TrimSpace(service.Annotations[v1alpha1.ServiceClassAnnotation])}
 	if classes[0] == "" {
 		classes = f.Classes.marked(v1alpha1.AutoClaimClassAnnotation)
@@ -118,35 +123,38 @@ func AutoClaim(f ServiceFacts) ServiceStep {
 	case len(classes) == 0:
 		return ServiceStep{}
 	case len(classes) > 1:
-		return ServiceStep{Warning: Warning(v1alpha1.ReasonMultipleAutoClaimClasses, fmt.Sprintf(
+		return ServiceStep{Warning: events.Warning(v1alpha1.ReasonMultipleAutoClaimClasses, fmt.Sprintf(
 			"Several classes are marked for auto-claim (%s): name one in annotation %s, or have an admin unmark all but one.",
 			nameSome(classes), v1alpha1.ServiceClassAnnotation))}
 	case claim != nil && claim.DeletionTimestamp != nil:
-		return ServiceStep{Warning: Warning(v1alpha1.ReasonAutoClaimNameTaken, fmt.Sprintf(
+		// AUTO-5: the name is taken for now.
+		return ServiceStep{Warning: events.Warning(v1alpha1.ReasonAutoClaimNameTaken, fmt.Sprintf(
 			"An earlier claim %s is being deleted. This Service gets its own once that is gone.", claim.Name))}
 	case claim != nil:
-		return ServiceStep{Warning: Warning(v1alpha1.ReasonAutoClaimNameTaken, fmt.Sprintf(
+		// AUTO-5: another claim is never adopted.
+		return ServiceStep{Warning: events.Warning(v1alpha1.ReasonAutoClaimNameTaken, fmt.Sprintf(
 			"Claim %s exists and does not belong to this Service: to use it, name it in annotation %s.",
 			claim.Name, v1alpha1.ServiceClaimAnnotation))}
 	}
 	return ServiceStep{Create: claimFor(service, classes[0]), Annotate: true}
 }
 
-// showsOnly reports whether the Service's ingress is empty or is the claim's addresses.
-func showsOnly(service *corev1.Service, claim *v1alpha1.IPAddressClaim) bool {
-	shown, held := sets.New[netip.Addr](), sets.New[netip.Addr]()
+// ingressFits reports whether the Service's ingress is empty or is the claim's addresses (AUTO-7).
+func ingressFits(service *corev1.Service, claim *v1alpha1.IPAddressClaim) bool {
+	ingressIPs, listedIPs := sets.New[netip.Addr](), sets.New[netip.Addr]()
 	for _, ingress := range service.Status.LoadBalancer.Ingress {
 		ip, _ := v1alpha1.ParseIP(ingress.IP)
-		shown.Insert(ip)
+		ingressIPs.Insert(ip)
 	}
 	for _, entry := range claim.Status.Addresses {
 		if ip, err := v1alpha1.ParseIP(entry.Address); err == nil {
-			held.Insert(ip)
+			listedIPs.Insert(ip)
 		}
 	}
-	return shown.Len() == 0 || shown.Equal(held)
+	return ingressIPs.Len() == 0 || ingressIPs.Equal(listedIPs)
 }
 
+// claimFor builds the claim of AUTO-4. Its owner reference, set only here, has it deleted with the Service (AUTO-10).
 func claimFor(service *corev1.Service, class string) *v1alpha1.IPAddressClaim {
 	family := v1alpha1.FamilyIPv4
 	switch policy := service.Spec.IPFamilyPolicy; {

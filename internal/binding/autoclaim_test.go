@@ -22,7 +22,7 @@ func TestKnownSourceKeys(t *testing.T) {
 		purelb.io/addresses purelb.io/service-group purelb.io/allow-shared-ip
 		example.com/extra`) {
 		keys := KnownSourceKeys("example.com/extra")
-		if service := fixtures.Service(tenant, "web").Annotated(key, "x").Obj; keys.Qualifies(service) || keys.Qualifies(keys.Essentials(service)) {
+		if service := fixtures.Service(tenant, "web").Annotated(key, "x").Obj; keys.Qualifies(service) || keys.Qualifies(keys.Trim(service)) {
 			t.Errorf("a Service with %s qualifies", key)
 		}
 	}
@@ -38,9 +38,9 @@ func TestOptOut(t *testing.T) {
 	}
 }
 
-func TestEssentialsDropWhatIsNotOurs(t *testing.T) {
+func TestTrimDropsWhatIsNotOurs(t *testing.T) {
 	service := fixtures.Service(tenant, "web").Annotated("example.com/large", "text").Annotated(v1alpha1.ServiceClassAnnotation, "private").Obj
-	kept := KnownSourceKeys().Essentials(service)
+	kept := KnownSourceKeys().Trim(service)
 	if !maps.Equal(kept.Annotations, map[string]string{v1alpha1.ServiceClassAnnotation: "private"}) || kept.Spec.Ports != nil {
 		t.Errorf("kept %+v", kept)
 	}

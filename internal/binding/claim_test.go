@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/events"
 	"sdn.cozystack.io/address-controller/test/fixtures"
 )
 
@@ -40,7 +41,7 @@ func TestASecondReportChangesNothing(t *testing.T) {
 		if facts.Claim == nil {
 			return "settled"
 		}
-		for range 2 { // A loss takes two passes.
+		for range 2 { // A loss takes two reconciles.
 			facts.Claim.Status = Report(facts, Judge(facts), longAgo.Time).Status
 		}
 		if again := Report(facts, Judge(facts), now); len(again.Events) > 0 || !equality.Semantic.DeepEqual(again.Status, facts.Claim.Status) {
@@ -63,12 +64,12 @@ func reclaimOutcome(f AddressFacts) string {
 		return "nothing"
 	}
 	f.Holder.Claim.DeletionTimestamp = &longAgo
-	switch disposals := Reclaim(f.Holder.Claim, Judge(f.Holder)); {
-	case len(disposals) == 0:
+	switch steps := Reclaim(f.Holder.Claim, Judge(f.Holder)); {
+	case len(steps) == 0:
 		return "nothing"
-	case disposals[0].Override:
+	case steps[0].Override:
 		return "override"
-	case disposals[0].Delete:
+	case steps[0].Delete:
 		return "delete"
 	}
 	return "release"
@@ -102,7 +103,7 @@ func TestReclaimWithAnOwner(t *testing.T) {
 }
 
 // [CLAIM-4]
-func TestWhichOfTwoAddressesStands(t *testing.T) {
+func TestWhichOfTwoAddressesIsHeld(t *testing.T) {
 	type merit func(fixtures.ClaimBuilder, fixtures.AddressBuilder)
 	names := []string{"listed", "associated", "with the UID", "older"}
 	merits := []merit{
@@ -127,18 +128,18 @@ func TestWhichOfTwoAddressesStands(t *testing.T) {
 	}
 	claim := newClaim().Obj
 	if h := Judge(factsOf(claim, newAddress(ip2).BoundTo(claim).Obj, newAddress(ip1).BoundTo(claim).Obj)); h.Held[0].Spec.Address != ip1 {
-		t.Errorf("between equals, the larger name stands: %+v", h)
+		t.Errorf("between equals, the larger name is held: %+v", h)
 	}
 }
 
 // [ADDR-6]
-func TestWhichTwinStands(t *testing.T) {
+func TestWhichTwinCounts(t *testing.T) {
 	listed, settled := newAddress(ip1).Name("d").Obj, newAddress(ip1).Name("c").Phase(v1alpha1.AddressAvailable).Obj
 	older, smaller, last := newAddress(ip1).Name("b").Obj, newAddress(ip1).Name("a").Obj, newAddress(ip1).Name("aa").Obj
 	older.CreationTimestamp.Time = longAgo.Add(-time.Second)
 	for twins := []*v1alpha1.IPAddress{last, smaller, older, settled, listed}; len(twins) > 0; twins = twins[:len(twins)-1] {
-		if got, want := Standing(twins, func(a *v1alpha1.IPAddress) bool { return a == listed }), twins[len(twins)-1]; got != want {
-			t.Errorf("%s stands, want %s", got.Name, want.Name)
+		if got, want := PrimaryTwin(twins, func(a *v1alpha1.IPAddress) bool { return a == listed }), twins[len(twins)-1]; got != want {
+			t.Errorf("%s counts, want %s", got.Name, want.Name)
 		}
 	}
 }
@@ -188,7 +189,7 @@ func TestAHalfBoundClaimWarnsOfALossAndStaysPending(t *testing.T) {
 
 // [SAFE-10]
 func TestShortenKeepsCharactersWhole(t *testing.T) {
-	if got := Shorten("ééééé", 8); got != "éé..." {
+	if got := events.Shorten("ééééé", 8); got != "éé..." {
 		t.Errorf("got %q", got)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/events"
 )
 
 // Classes is every class of the cluster, sorted by name.
@@ -34,8 +35,8 @@ func (c Classes) marked(annotation string) []string {
 	return names
 }
 
-// Marked reports whether a class plays the role that the annotation gives. A
-// class that is being deleted plays none.
+// Marked reports whether a class plays the role that the annotation gives (CLASS-4).
+// A class that is being deleted plays none (CLASS-3).
 func Marked(class *v1alpha1.IPAddressClass, annotation string) bool {
 	return class != nil && class.DeletionTimestamp == nil && class.Annotations[annotation] == "true"
 }
@@ -67,7 +68,7 @@ func resolved(class *v1alpha1.IPAddressClass) Resolution {
 	}
 }
 
-// resolveClass finds the class that a claim's next address must come from.
+// resolveClass finds the class that a claim's next address must come from (CLAIM-7), or why there is none (CLAIM-8).
 func (f ClaimFacts) resolveClass(held []*v1alpha1.IPAddress) Resolution {
 	claim, classes := f.Claim, f.Classes
 	name := cmp.Or(claim.Spec.ClassName, claim.Status.ClassName)
@@ -94,14 +95,15 @@ func (f ClaimFacts) resolveClass(held []*v1alpha1.IPAddress) Resolution {
 		return Resolution{Name: name, Reason: v1alpha1.ReasonClassNotFound, Message: fmt.Sprintf(
 			"Class %s does not exist: set spec.className to one that does, or have an admin create it.", quote(name))}
 	case !class.Allows(claim.Namespace, f.NamespaceLabels):
+		// CLASS-5: however the class was reached.
 		return Resolution{Reason: v1alpha1.ReasonClassNotAllowed, Message: fmt.Sprintf(
 			"Class %s is reserved for other namespaces: set spec.className to another, or have an admin allow this namespace.", name)}
 	}
 	return resolved(class)
 }
 
-// classOfHoldings finds the class of a claim that needs no further address. If
-// that class is gone, the result changes nothing.
+// classOfHoldings finds the class of a claim that needs no further address (CLAIM-11), allowed
+// or not (CLASS-6). If that class is gone, the result changes nothing (CLASS-2).
 func classOfHoldings(claim *v1alpha1.IPAddressClaim, held []*v1alpha1.IPAddress, classes Classes) Resolution {
 	name := held[0].Spec.ClassName
 	for _, preferred := range []string{claim.Spec.ClassName, claim.Status.ClassName} {
@@ -116,7 +118,7 @@ func classOfHoldings(claim *v1alpha1.IPAddressClaim, held []*v1alpha1.IPAddress,
 	return Resolution{}
 }
 
-// releaseDelay returns the class's delay, if it has a usable one.
+// releaseDelay returns the class's delay, if it has a usable one (ADDR-10).
 func releaseDelay(class *v1alpha1.IPAddressClass) (time.Duration, bool) {
 	if class == nil {
 		return 0, false
@@ -125,25 +127,25 @@ func releaseDelay(class *v1alpha1.IPAddressClass) (time.Duration, bool) {
 	return delay, err == nil && delay >= 0
 }
 
-// ClassMistake returns a warning about a setting that has no effect, if any.
-func ClassMistake(class *v1alpha1.IPAddressClass) Event {
+// ClassWarning returns a warning about a setting that has no effect, if any (CLASS-4).
+func ClassWarning(class *v1alpha1.IPAddressClass) events.Event {
 	for _, key := range []string{v1alpha1.DefaultClassAnnotation, v1alpha1.AutoClaimClassAnnotation} {
 		if value, set := class.Annotations[key]; set && value != "true" && value != "false" {
-			return Warning(v1alpha1.ReasonInvalidClass,
+			return events.Warning(v1alpha1.ReasonInvalidClass,
 				fmt.Sprintf(`Annotation %s is %s and has no effect: write "true" or "false".`, key, quote(value)))
 		}
 	}
 	// Admission refuses these, but the class may be older than the CRD's rule.
 	if _, usable := releaseDelay(class); !usable && class.Spec.ReleaseDelay != "" {
-		return Warning(v1alpha1.ReasonInvalidClass,
+		return events.Warning(v1alpha1.ReasonInvalidClass,
 			fmt.Sprintf("spec.releaseDelay is %s and has no effect: write a duration such as 168h.", quote(class.Spec.ReleaseDelay)))
 	}
-	return Event{}
+	return events.Event{}
 }
 
-// ClassInUse describes what keeps a deleted class from going.
-func ClassInUse(class string, addresses []string) Event {
-	return Warning(v1alpha1.ReasonClassInUse, fmt.Sprintf(
+// ClassInUse describes what keeps a deleted class from going (CLASS-1).
+func ClassInUse(class string, addresses []string) events.Event {
+	return events.Warning(v1alpha1.ReasonClassInUse, fmt.Sprintf(
 		"Deletion waits until no address of this class is left (kubectl get ipaddr --field-selector %s=%s): %s.",
 		v1alpha1.AddressClassField, class, nameSome(addresses)))
 }

@@ -1,31 +1,29 @@
 package binding
 
-import (
-	"fmt"
+import "sdn.cozystack.io/address-controller/api/v1alpha1"
 
-	"sdn.cozystack.io/address-controller/api/v1alpha1"
-)
-
-// Candidate reports whether any claim of its class and family may take an
-// address, going by the object alone.
+// Candidate reports whether any claim of its class and family may bind an
+// address, going by the object alone (CLAIM-12, CLAIM-15, ADDR-3).
 func Candidate(address *v1alpha1.IPAddress) bool {
-	return whyTaken(address) == "" && !associated(address) && address.IP().IsValid()
+	return whyNotFree(address).Cause == NoObjection && !associated(address) && address.IP().IsValid()
 }
 
-func whyTaken(address *v1alpha1.IPAddress) string {
+// whyNotFree holds an address against what CLAIM-12 calls free. It runs on every change of one, so it formats nothing.
+func whyNotFree(address *v1alpha1.IPAddress) Objection {
+	notFree := func(why string) Objection { return Objection{Cause: CauseNotFree, Why: why} }
 	switch phase := address.Status.Phase; {
 	case address.DeletionTimestamp != nil:
-		return "it is being deleted"
+		return notFree("it is being deleted")
 	case inDriverPhase(address):
-		return fmt.Sprintf("its driver reports it as %s", phase)
+		return notFree("its driver reports it as " + string(phase))
 	case address.Spec.ClaimRef != nil && phase == v1alpha1.AddressReleased:
-		return "it is Released, and not usable until its claimRef is cleared"
+		return notFree("it is Released, and not usable until its claimRef is cleared")
 	case address.Spec.ClaimRef != nil:
-		return "it belongs to another claim"
+		return notFree("it belongs to another claim")
 	case phase != v1alpha1.AddressAvailable:
-		return "it is not Available yet"
+		return notFree("it is not Available yet")
 	}
-	return ""
+	return Objection{}
 }
 
 // Wants is what a claim should bind next.
@@ -39,58 +37,60 @@ type Wants struct {
 // Wanted returns what a live claim should bind next.
 func Wanted(f ClaimFacts, h Holdings) Wants {
 	var wants Wants
+	// CLAIM-17: a loss is saved before any replacement.
 	if len(h.Vanished) > 0 {
 		return wants
 	}
+	// CLAIM-3: a pre-binding is accepted by writing the UID.
 	for _, address := range h.Held {
 		if !hasUID(address) {
 			wants.Addresses = append(wants.Addresses, address)
 		}
 	}
+	// CLAIM-8, CLASS-2: without a class, the claim waits.
 	if h.Class.Class == nil {
 		return wants
 	}
+	// CLAIM-12, CLAIM-14: each family that it lacks is served by a free address, or by the named one.
 	for _, family := range Unbound(f.Claim, h.Held) {
 		switch {
 		case !f.awaitsNamed(family):
 			wants.Families = append(wants.Families, family)
-		case f.whyNotNamed(h) == "":
+		case f.whyNotNamed(h).Cause == NoObjection:
 			wants.Addresses = append(wants.Addresses, f.Named)
 		}
 	}
 	return wants
 }
 
-// whyNotNamed says why the claim cannot bind the address that it names, or returns "".
-func (f ClaimFacts) whyNotNamed(h Holdings) string {
-	if f.Named == nil {
-		if ip, err := v1alpha1.ParseIP(f.Claim.Spec.AddressName); err == nil {
-			return "spec.addressName takes an object name, such as " + v1alpha1.ObjectName(ip)
-		}
-		return "it does not exist"
+// awaitsNamed reports whether only the named address may serve a family. That goes
+// for every family until the named one is known to serve one of them (CLAIM-14).
+func (f ClaimFacts) awaitsNamed(family v1alpha1.Family) bool {
+	if f.Claim.Spec.AddressName == "" {
+		return false
 	}
-	if why := f.defect(f.Named); why != "" {
-		return why
-	}
-	if why := f.mismatch(f.Named, h.Class.Name); why != "" {
-		return why
-	}
-	if announcedElsewhere(f.Named, f.Claim) {
-		return whyAnnounced
-	}
-	if PointsAt(f.Named, f.Claim) && f.Named.DeletionTimestamp == nil {
-		return "its pre-binding is not accepted yet"
-	}
-	return whyTaken(f.Named)
+	return f.Named == nil || !asksFor(f.Claim, f.Named.Family()) || f.Named.Family() == family
 }
 
-// Stamp returns the provisioner annotation that a claim should carry, or "" for none.
-func Stamp(claim *v1alpha1.IPAddressClaim, h Holdings) string {
-	switch {
-	case h.Class.Class != nil:
-		return h.Class.Class.Spec.Provisioner
-	case len(h.Held) == 0:
-		return ""
+// whyNotNamed says why the claim cannot bind the address that it names (CLAIM-14, CLAIM-15).
+func (f ClaimFacts) whyNotNamed(h Holdings) Objection {
+	if f.Named == nil {
+		if ip, err := v1alpha1.ParseIP(f.Claim.Spec.AddressName); err == nil {
+			return object(CauseNotFound, "spec.addressName takes an object name, such as %s", v1alpha1.ObjectName(ip))
+		}
+		return object(CauseNotFound, "it does not exist")
 	}
-	return claim.Annotations[v1alpha1.ProvisionerAnnotation]
+	if objection := f.whyUnusable(f.Named); objection.Cause != NoObjection {
+		return objection
+	}
+	if objection := f.whyMismatched(f.Named, h.Class.Name); objection.Cause != NoObjection {
+		return objection
+	}
+	if announcedElsewhere(f.Named, f.Claim) {
+		return announcedObjection
+	}
+	if PointsAt(f.Named, f.Claim) && f.Named.DeletionTimestamp == nil {
+		return object(CauseNotFree, "its pre-binding is not accepted yet")
+	}
+	return whyNotFree(f.Named)
 }

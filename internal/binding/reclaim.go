@@ -6,54 +6,61 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/events"
 )
 
-// Disposal is what reclaim has yet to do to one address.
-type Disposal struct {
+// ReclaimStep is what reclaim has yet to do to one address.
+type ReclaimStep struct {
 	Address *v1alpha1.IPAddress
 	// Delete it, or else release it.
 	Delete bool
 	// Override is set when the owner exception deletes a Retain address.
 	Override bool
 	// Event is for the claim.
-	Event Event
+	Event events.Event
 }
 
 // Reclaim returns what is left to do before a terminating claim may go.
-func Reclaim(claim *v1alpha1.IPAddressClaim, h Holdings) []Disposal {
-	var disposals []Disposal
+// Refused addresses are left to the safety net (RECLAIM-4).
+func Reclaim(claim *v1alpha1.IPAddressClaim, h Holdings) []ReclaimStep {
+	var steps []ReclaimStep
 	add := func(addresses []*v1alpha1.IPAddress, owner *metav1.OwnerReference) {
 		for _, address := range addresses {
-			if disposal, due := dispose(address, owner); due {
-				disposals = append(disposals, disposal)
+			if step, due := reclaimStep(address, owner); due {
+				steps = append(steps, step)
 			}
 		}
 	}
 	add(h.Held, metav1.GetControllerOfNoCopy(claim))
-	add(h.Undecided, nil) // Never accepted, so not the owner's to take along.
-	return disposals
+	add(h.Undecided, nil) // RECLAIM-5: never accepted, so not the owner's to take along.
+	return steps
 }
 
-func dispose(address *v1alpha1.IPAddress, owner *metav1.OwnerReference) (Disposal, bool) {
-	disposal := Disposal{Address: address}
+// reclaimStep goes by the address's own policy (RECLAIM-3), and reports whether anything is left to do.
+func reclaimStep(address *v1alpha1.IPAddress, owner *metav1.OwnerReference) (ReclaimStep, bool) {
+	step := ReclaimStep{Address: address}
 	subject := fmt.Sprintf("%s (%s)", address.Name, address.IP())
 	switch {
 	case address.DeletionTimestamp != nil:
-		return disposal, false
+		return step, false
 	case address.Spec.ReclaimPolicy == v1alpha1.ReclaimDelete:
-		disposal.Delete = true
-		disposal.Event = Normal(v1alpha1.ReasonAddressDeleted, fmt.Sprintf("Deleted %s under its reclaim policy Delete.", subject))
+		// RECLAIM-2: a Delete address is deleted.
+		step.Delete = true
+		step.Event = events.Normal(v1alpha1.ReasonAddressDeleted, fmt.Sprintf("Deleted %s under its reclaim policy Delete.", subject))
 	case hasUID(address) && address.Status.Phase == v1alpha1.AddressReleased:
-		return disposal, false
+		return step, false
 	case owner != nil:
-		disposal.Delete, disposal.Override = true, true
-		disposal.Event = Normal(v1alpha1.ReasonAddressDeleted, fmt.Sprintf(
+		// RECLAIM-5: the owner exception.
+		step.Delete, step.Override = true, true
+		step.Event = events.Normal(v1alpha1.ReasonAddressDeleted, fmt.Sprintf(
 			"Deleted %s, overriding its reclaim policy Retain: the claim has a controller owner, %s.",
 			subject, quote(owner.Kind+"/"+owner.Name)))
 	case hasUID(address) && inDriverPhase(address):
-		return disposal, false
+		// RECLAIM-1: it keeps the driver's phase.
+		return step, false
 	default:
-		disposal.Event = Normal(v1alpha1.ReasonAddressReleased, fmt.Sprintf("Released %s under its reclaim policy Retain.", subject))
+		// RECLAIM-1: a Retain address is released.
+		step.Event = events.Normal(v1alpha1.ReasonAddressReleased, fmt.Sprintf("Released %s under its reclaim policy Retain.", subject))
 	}
-	return disposal, true
+	return step, true
 }

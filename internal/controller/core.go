@@ -1,5 +1,6 @@
 // Package controller runs the four reconcilers: claim, address, class and
 // Service. They gather facts, ask package binding what to do, and write.
+// Start at Reconcile in a *_controller.go file. Comments cite docs/contract.md.
 package controller
 
 import (
@@ -23,9 +24,11 @@ type core struct {
 	namespaces store[*metav1.PartialObjectMetadata]
 	live       client.Reader
 	activity   activity
+	// sources are the controllers' subscriptions to the ledger.
+	sources []*changeSource
 
-	// claimLocks keep the passes of a claim and of its addresses apart, so that
-	// they neither conflict nor act on each other's half-done work.
+	// claimLocks keep the reconciles of a claim and of its addresses apart, so that
+	// they neither conflict nor act on each other's half-done work (ADDR-7).
 	claimLocks keymutex.KeyMutex
 }
 
@@ -42,8 +45,6 @@ func newCore(writer client.Client, live client.Reader) *core {
 		claimLocks: keymutex.NewHashed(lockStripes),
 	}
 }
-
-// +kubebuilder:rbac:groups="",resources=namespaces,verbs=list;watch
 
 func namespaceMetadata() *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}}

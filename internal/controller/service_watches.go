@@ -4,19 +4,15 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
-	"sdn.cozystack.io/address-controller/internal/ledger"
+	"sdn.cozystack.io/address-controller/internal/kube"
 )
 
 // Indexes of the Service cache.
@@ -26,50 +22,47 @@ const (
 	servicesThatQualify = "qualifies"
 )
 
-func (r *serviceReconciler) watch(ctx context.Context, mgr manager.Manager, workers int) error {
-	indexes := map[string]client.IndexerFunc{
-		servicesByClaim: func(service client.Object) []string {
-			return []string{binding.ClaimNameOf(service.(*corev1.Service))}
-		},
-		servicesThatQualify: func(service client.Object) []string {
-			if r.keys.Qualifies(service.(*corev1.Service)) {
-				return []string{"true"}
-			}
-			return nil
-		},
+func (r *ServiceReconciler) addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
+	err := kube.Index(ctx, indexer, servicesByClaim, func(service *corev1.Service) []string {
+		return []string{binding.ClaimNameOf(service)}
+	})
+	if err != nil {
+		return err
 	}
-	for name, index := range indexes {
-		if err := mgr.GetFieldIndexer().IndexField(ctx, &corev1.Service{}, name, index); err != nil {
-			return err
+	return kube.Index(ctx, indexer, servicesThatQualify, func(service *corev1.Service) []string {
+		if r.keys.Qualifies(service) {
+			return []string{"true"}
 		}
-	}
-	ofClaim := func(ctx context.Context, claim client.Object) []reconcile.Request {
-		return r.find(ctx, client.InNamespace(claim.GetNamespace()), client.MatchingFields{servicesByClaim: claim.GetName()})
-	}
-	thatQualify := func(ctx context.Context, _ client.Object) []reconcile.Request {
-		return r.find(ctx, client.MatchingFields{servicesThatQualify: "true"})
-	}
+		return nil
+	})
+}
+
+// servicesOfClaim finds the Services that name a claim (AUTO-8), or would get one of its name (AUTO-5).
+func (r *ServiceReconciler) servicesOfClaim(ctx context.Context, claim client.Object) []ctrl.Request {
+	return r.findServices(ctx, client.InNamespace(claim.GetNamespace()), client.MatchingFields{servicesByClaim: claim.GetName()})
+}
+
+// qualifyingServices finds the Services that may be waiting for an auto-claim class (AUTO-3).
+func (r *ServiceReconciler) qualifyingServices(ctx context.Context, _ client.Object) []ctrl.Request {
+	return r.findServices(ctx, client.MatchingFields{servicesThatQualify: "true"})
+}
+
+// autoClaimMarkChanged drops the updates of a class that leave its auto-claim mark as it was.
+func autoClaimMarkChanged() predicate.Predicate {
 	marked := func(class client.Object) bool {
 		return binding.Marked(class.(*v1alpha1.IPAddressClass), v1alpha1.AutoClaimClassAnnotation)
 	}
-	markMoved := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return marked(e.ObjectOld) != marked(e.ObjectNew) }}
-
-	return builder.ControllerManagedBy(mgr).
-		For(&corev1.Service{}).
-		Watches(&v1alpha1.IPAddressClaim{}, handler.EnqueueRequestsFromMapFunc(ofClaim)).
-		Watches(&v1alpha1.IPAddressClass{}, handler.EnqueueRequestsFromMapFunc(thatQualify), builder.WithPredicates(markMoved)).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: newBackoff()}).
-		Complete(pass(r.reconcile).reconciler())
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return marked(e.ObjectOld) != marked(e.ObjectNew) }}
 }
 
-func (r *serviceReconciler) find(ctx context.Context, options ...client.ListOption) []reconcile.Request {
+func (r *ServiceReconciler) findServices(ctx context.Context, options ...client.ListOption) []ctrl.Request {
 	var services corev1.ServiceList
 	if err := r.cached.List(ctx, &services, append(options, client.UnsafeDisableDeepCopy)...); err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Could not look up Services in the cache")
 	}
-	requests := make([]reconcile.Request, len(services.Items))
+	requests := make([]ctrl.Request, len(services.Items))
 	for i := range services.Items {
-		requests[i].NamespacedName = ledger.KeyOf(&services.Items[i])
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&services.Items[i])
 	}
 	return requests
 }

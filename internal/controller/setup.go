@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,13 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
-	"sdn.cozystack.io/address-controller/internal/ledger"
+	"sdn.cozystack.io/address-controller/internal/kube"
 )
 
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -55,7 +52,7 @@ func Setup(ctx context.Context, config *rest.Config, options manager.Options, se
 	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
 	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Service{}: {Transform: func(cached any) (any, error) {
 		if service, ok := cached.(*corev1.Service); ok {
-			return keys.Essentials(service), nil
+			return keys.Trim(service), nil
 		}
 		return cached, nil
 	}}}
@@ -65,35 +62,34 @@ func Setup(ctx context.Context, config *rest.Config, options manager.Options, se
 	}
 
 	c := newCore(mgr.GetClient(), mgr.GetAPIReader())
-	synced, err := c.feed(ctx, mgr.GetCache())
+	synced, err := c.addEventHandlers(ctx, mgr.GetCache())
 	if err != nil {
 		return nil, fmt.Errorf("starting the informers: %w", err)
 	}
 	sink := mgr.GetEventRecorder(Name)
-	claims := newClaimReconciler(c, newRecorder(sink, "Bind"))
-	addresses := &addressReconciler{core: c, events: newRecorder(sink, "Track"), ipLocks: keymutex.NewHashed(lockStripes)}
-	classes := &classReconciler{core: c, events: newRecorder(sink, "Protect")}
-	services := &serviceReconciler{cached: mgr.GetClient(), live: c.live, keys: keys, events: newRecorder(sink, "AutoClaim")}
+	recorder := func(action string) *kube.Recorder { return &kube.Recorder{Sink: sink, Action: action} }
+	claims := &IPAddressClaimReconciler{core: c, recorder: recorder("Bind"), workers: settings.Workers}
+	addresses := &IPAddressReconciler{core: c, recorder: recorder("Track"), workers: settings.Workers, ipLocks: keymutex.NewHashed(lockStripes)}
+	classes := &IPAddressClassReconciler{core: c, recorder: recorder("Protect")}
+	services := &ServiceReconciler{cached: mgr.GetClient(), live: c.live, keys: keys, recorder: recorder("AutoClaim"), workers: settings.Workers}
 
-	var wakers ledger.Wakers
-	var claimErr, addressErr, classErr error
-	wakers.Claim, claimErr = addController(mgr, "ipaddressclaim", settings.Workers, claims.reconcile)
-	wakers.Address, addressErr = addController(mgr, "ipaddress", settings.Workers, addresses.reconcile)
-	wakers.Class, classErr = addController(mgr, "ipaddressclass", 1, classes.reconcile)
-	return mgr, errors.Join(claimErr, addressErr, classErr,
-		services.watch(ctx, mgr, settings.Workers),
-		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return c.lead(ctx, mgr.GetCache(), wakers, synced) })),
+	return mgr, errors.Join(
+		claims.SetupWithManager(mgr),
+		addresses.SetupWithManager(mgr),
+		classes.SetupWithManager(mgr),
+		services.SetupWithManager(ctx, mgr),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return c.runAsLeader(ctx, mgr.GetCache(), synced) })),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("caches", readiness(synced)),
 	)
 }
 
-// feed starts every informer, on standbys too, and returns their sync checks.
-func (c *core) feed(ctx context.Context, informers cache.Informers) ([]toolscache.InformerSynced, error) {
-	addresses, addressErr := c.addresses.feed(ctx, informers)
-	claims, claimErr := c.claims.feed(ctx, informers)
-	classes, classErr := c.classes.feed(ctx, informers)
-	namespaces, namespaceErr := c.namespaces.feed(ctx, informers)
+// addEventHandlers starts every informer, on standbys too, and returns their sync checks.
+func (c *core) addEventHandlers(ctx context.Context, informers cache.Informers) ([]toolscache.InformerSynced, error) {
+	addresses, addressErr := c.addresses.addEventHandler(ctx, informers)
+	claims, claimErr := c.claims.addEventHandler(ctx, informers)
+	classes, classErr := c.classes.addEventHandler(ctx, informers)
+	namespaces, namespaceErr := c.namespaces.addEventHandler(ctx, informers)
 	services, serviceErr := informers.GetInformer(ctx, &corev1.Service{})
 	if err := errors.Join(addressErr, claimErr, classErr, namespaceErr, serviceErr); err != nil {
 		return nil, err
@@ -101,27 +97,7 @@ func (c *core) feed(ctx context.Context, informers cache.Informers) ([]toolscach
 	return []toolscache.InformerSynced{addresses.HasSynced, claims.HasSynced, classes.HasSynced, namespaces.HasSynced, services.HasSynced}, nil
 }
 
-// lead runs while this manager is the leader.
-func (c *core) lead(ctx context.Context, informers cache.Informers, wakers ledger.Wakers, synced []toolscache.InformerSynced) error {
-	if !toolscache.WaitForCacheSync(ctx.Done(), synced...) ||
-		errors.Join(c.addresses.catchUp(ctx), c.claims.catchUp(ctx), c.classes.catchUp(ctx), c.namespaces.catchUp(ctx)) != nil ||
-		c.activity.timeBinds(ctx, informers) != nil {
-		return nil // These fail only when the manager is stopping.
-	}
-	// Standbys report no inventory, or a sum over replicas would count everything twice.
-	for _, collector := range []prometheus.Collector{inventory{ledger: c.ledger}, c.activity.bindTimes, c.activity.reclaims} {
-		if err := metrics.Registry.Register(collector); err != nil {
-			return fmt.Errorf("registering the metrics: %w", err)
-		}
-		defer metrics.Registry.Unregister(collector)
-	}
-
-	c.ledger.Start(wakers)
-	log.FromContext(ctx).Info("Caught up with the API server, and serving claims")
-	<-ctx.Done()
-	return nil
-}
-
+// readiness waits for the caches, on a standby too (RUN-2).
 func readiness(synced []toolscache.InformerSynced) healthz.Checker {
 	return func(*http.Request) error {
 		for _, hasSynced := range synced {

@@ -6,10 +6,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"sdn.cozystack.io/address-controller/internal/kube"
 	"sdn.cozystack.io/address-controller/internal/ledger"
 )
 
@@ -19,7 +19,7 @@ type object interface {
 }
 
 // store is the only way from the reconcilers to the API server for one of our
-// kinds. Every write is a compare-and-swap, and the ledger learns every reply.
+// kinds. Every write is a compare-and-swap (SAFE-1), and every reply goes to the ledger (SAFE-3).
 type store[P object] struct {
 	table  *ledger.Table[P]
 	writer client.Client
@@ -33,7 +33,7 @@ type store[P object] struct {
 // erase the fields of a newer CRD.
 func (s store[P]) patch(ctx context.Context, before P, change func(P)) (P, error) {
 	return s.save(ctx, before, change, func(after P) error {
-		return s.writer.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+		return s.writer.Patch(ctx, after, kube.CompareAndSwap(before))
 	})
 }
 
@@ -47,70 +47,72 @@ func (s store[P]) save(ctx context.Context, before P, change func(P), send func(
 	after := copyOf(before)
 	change(after)
 	if equality.Semantic.DeepEqual(before, after) {
-		return before, nil
+		return before, nil // SAFE-7
 	}
 	if err := send(after); err != nil {
-		return before, s.failed(ctx, before, err)
+		return before, s.readBack(ctx, before, err)
 	}
 	switch {
 	case after.GetDeletionTimestamp() != nil && len(after.GetFinalizers()) == 0:
-		s.table.Bury(after)
+		s.table.MarkDeleted(after)
 	case after.GetResourceVersion() == before.GetResourceVersion():
-		// Trying again at once would spin.
+		// CLAIM-19: this counts as a refusal, since trying again at once would spin.
 		return before, apierrors.NewBadRequest("the API server dropped the change: a mutating webhook or an outdated CRD may be the cause")
 	default:
-		s.learn(after)
+		s.assume(after)
 	}
 	return after, nil
 }
 
-func (s store[P]) delete(ctx context.Context, doomed P) error {
-	// Names derive from IPs and so recur: the UID alone says which object is meant.
-	exactly := client.Preconditions{UID: new(doomed.GetUID()), ResourceVersion: new(doomed.GetResourceVersion())}
-	if err := s.writer.Delete(ctx, copyOf(doomed), exactly); err != nil {
-		return s.failed(ctx, doomed, err)
+func (s store[P]) delete(ctx context.Context, target P) error {
+	// SAFE-1: names derive from IPs and so recur. The UID alone says which object is meant.
+	exactly := client.Preconditions{UID: new(target.GetUID()), ResourceVersion: new(target.GetResourceVersion())}
+	if err := s.writer.Delete(ctx, copyOf(target), exactly); err != nil {
+		return s.readBack(ctx, target, err)
 	}
-	if err := s.refresh(ctx, ledger.KeyOf(doomed)); err != nil {
-		return fmt.Errorf("%w, but %w", errTookEffect, err)
+	if err := s.refresh(ctx, ledger.KeyOf(target)); err != nil {
+		return fmt.Errorf("%w, but %w", kube.ErrApplied, err)
 	}
 	return nil
 }
 
-// failed lets the next pass start from fresh state, even if the informer is stuck.
-func (s store[P]) failed(ctx context.Context, written P, cause error) error {
+// readBack follows a failed write, so that the next reconcile decides on fresh state
+// even if the informer is stuck (SAFE-1). It returns the write's error.
+func (s store[P]) readBack(ctx context.Context, written P, cause error) error {
 	if err := s.refresh(ctx, ledger.KeyOf(written)); err != nil {
 		log.FromContext(ctx).V(1).Info("Could not read back after a failed write", "error", err)
 	}
-	if !outraced(cause) && !refused(cause) && !s.table.Current(written) {
-		return fmt.Errorf("%w, but %w", errTookEffect, cause)
+	if !kube.IsStale(cause) && !kube.IsRefused(cause) && !s.table.Current(written) {
+		return fmt.Errorf("%w, but %w", kube.ErrApplied, cause)
 	}
 	return cause
 }
 
 // refresh brings the ledger up to date on one object, with a live read. After a
-// nil error, the ledger's having no such object means that there was none.
+// nil error, the ledger's having no such object means that there was none (SAFE-2).
 func (s store[P]) refresh(ctx context.Context, key ledger.Key) error {
-	if key.Name == "" || len(content.IsPathSegmentName(key.Name)) > 0 {
-		return nil // Nothing can have such a name, and the client would refuse to ask.
-	}
 	var none P
-	known, found := s.table.Get(key), copyOf(s.empty)
-	switch err := s.live.Get(ctx, key, found); {
-	case apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err):
-		if known != none {
-			s.table.Bury(known)
-		}
-	case err != nil:
+	known, reply := s.table.Get(key), copyOf(s.empty)
+	found, err := kube.GetInto(ctx, s.live, key, reply)
+	if err != nil {
 		return fmt.Errorf("reading %s: %w", key.Name, err)
-	case !s.learn(found):
-		return errCacheBehind
+	}
+	if !found {
+		if known != none {
+			s.table.MarkDeleted(known)
+		}
+		return nil
+	}
+	if delivered := s.assume(reply); !delivered {
+		return kube.ErrCacheBehind
 	}
 	return nil
 }
 
-func (s store[P]) learn(reply P) bool {
+// assume puts a reply in the ledger, and reports whether the informer has delivered that object before.
+func (s store[P]) assume(reply P) bool {
 	reply.SetManagedFields(nil)
-	return s.table.Learn(reply)
+	return s.table.Assume(reply)
 }
 
 func copyOf[P object](original P) P {

@@ -6,123 +6,59 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/binding"
 )
 
-// Urgency orders the work that the ledger asks for.
-type Urgency bool
-
-const (
-	// Urgent is for an object that probably has something to do.
-	Urgent Urgency = true
-	// Routine is for one of a sweep over objects that look settled.
-	Routine Urgency = false
-)
-
-// Wakers queue a pass. They run under the ledger's lock and must not call the ledger.
-type Wakers struct {
-	Claim, Address, Class func(Key, Urgency)
-}
-
-// Start wakes every object, and from then on those that a change concerns.
-func (l *Ledger) Start(wakers Wakers) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.wakers = wakers
-	for key := range l.Classes.all() {
-		l.wakers.Class(key, Urgent)
-	}
-	for key, address := range l.Addresses.all() {
-		l.wakers.Address(key, address.Status.Phase == "" || address.DeletionTimestamp != nil)
-	}
-	l.sweepClaims(func(*v1alpha1.IPAddressClaim) bool { return true })
-}
-
-// sweepClaims wakes the oldest first, so that they get in line in that order.
-func (l *Ledger) sweepClaims(concerned func(*v1alpha1.IPAddressClaim) bool) {
-	var claims []*v1alpha1.IPAddressClaim
-	for _, claim := range l.Claims.all() {
-		if concerned(claim) {
-			claims = append(claims, claim)
-		}
-	}
-	slices.SortFunc(claims, func(a, b *v1alpha1.IPAddressClaim) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-	for _, claim := range claims {
-		l.wakers.Claim(KeyOf(claim), claim.Status.Phase != v1alpha1.ClaimBound || claim.DeletionTimestamp != nil)
-	}
-}
+// The tables call these functions under the lock. Each updates the indexes, and reports whom the change concerns.
 
 func (l *Ledger) addressChanged(before, after *v1alpha1.IPAddress) {
 	if before != nil {
-		l.unindex(before)
+		l.unindexAddress(before)
 		l.setFree(before, false)
-		// The write that was tied to that version has landed by now, or never will.
-		if tie := l.ties[before.Name]; tie != nil {
-			l.untie(tie)
-			l.wakers.Claim(tie.claim(), Urgent)
+		// SAFE-4: a bind that was sent for that version has been applied by now, or never will be.
+		if bind := l.binds[before.Name]; bind != nil {
+			l.removeBind(bind)
+			l.notify(ClaimBindEnded, bind.claim(), NormalPriority)
 		}
 	}
 	if after != nil {
-		l.index(after)
-		l.wakers.Address(KeyOf(after), Urgent)
+		l.indexAddress(after)
+		l.notify(AddressChanged, KeyOf(after), NormalPriority)
 	}
 	for _, address := range []*v1alpha1.IPAddress{before, after} {
 		if address == nil {
 			continue
 		}
-		l.wakeClaimsOf(address, Key{})
-		l.reconsider(address.IP(), Key{})
-		l.balance(poolOf(address))
+		l.notifyClaimsOf(ClaimAddressChanged, address, Key{})
+		l.ipUseChanged(address.IP(), Key{})
+		l.wakeWaiters(poolOf(address))
 	}
+	// CLASS-1: a deleted class may go now.
 	if before != nil && l.addressesByClass[before.Spec.ClassName].Len() == 0 {
-		l.wakers.Class(Key{Name: before.Spec.ClassName}, Urgent)
+		l.notify(ClassEmptied, Key{Name: before.Spec.ClassName}, NormalPriority)
 	}
-}
-
-func (l *Ledger) index(address *v1alpha1.IPAddress) {
-	if l.addressesByClass[address.Spec.ClassName] == nil {
-		l.addressesByClass[address.Spec.ClassName] = sets.New[string]()
-	}
-	l.addressesByClass[address.Spec.ClassName].Insert(address.Name)
-	if ip := address.IP(); ip.IsValid() {
-		l.addressesByIP.add(ip, address.Name)
-	}
-	if key, claimed := binding.ClaimKey(address); claimed {
-		l.addressesByClaim.add(key, address.Name)
-	}
-}
-
-func (l *Ledger) unindex(address *v1alpha1.IPAddress) {
-	key, _ := binding.ClaimKey(address)
-	if l.addressesByClass[address.Spec.ClassName].Delete(address.Name).Len() == 0 {
-		delete(l.addressesByClass, address.Spec.ClassName)
-	}
-	l.addressesByIP.remove(address.IP(), address.Name)
-	l.addressesByClaim.remove(key, address.Name)
 }
 
 func (l *Ledger) claimChanged(before, after *v1alpha1.IPAddressClaim) {
 	key := KeyOf(cmp.Or(after, before))
 	if before != nil {
-		l.claimsByNamed.remove(before.Spec.AddressName, key)
+		l.claimsByAddressName.remove(before.Spec.AddressName, key)
 	}
 	if after != nil && after.Spec.AddressName != "" {
-		l.claimsByNamed.add(after.Spec.AddressName, key)
+		l.claimsByAddressName.add(after.Spec.AddressName, key)
 	}
-	delete(l.intents, key)
-	l.show(key, shownBy(after))
-	// What the claim lists decides which of two twins stands.
+	// SAFE-9: a status that was sent for the old version has been applied by now, or never will be.
+	delete(l.statuses, key)
+	l.setListedIPs(key, listedIPs(after))
+	// ADDR-6: what the claim lists decides which of two twins counts.
 	for _, name := range l.addressesByClaim[key] {
 		if ip := l.address(name).IP(); len(l.addressesByIP[ip]) > 1 {
-			l.reconsider(ip, key)
+			l.ipUseChanged(ip, key)
 		}
 	}
-	l.wakers.Claim(key, Urgent)
+	l.notify(ClaimChanged, key, NormalPriority)
 }
 
 func (l *Ledger) classChanged(before, after *v1alpha1.IPAddressClass) {
@@ -133,27 +69,30 @@ func (l *Ledger) classChanged(before, after *v1alpha1.IPAddressClass) {
 	slices.SortFunc(l.sortedClasses, func(a, b *v1alpha1.IPAddressClass) int { return cmp.Compare(a.Name, b.Name) })
 
 	name := cmp.Or(after, before).Name
-	l.wakers.Class(Key{Name: name}, Urgent)
+	l.notify(ClassChanged, Key{Name: name}, NormalPriority)
 	if binding.SameToClaims(before, after) {
 		return
 	}
-	l.sweepClaims(func(claim *v1alpha1.IPAddressClaim) bool {
+	// CLAIM-8: a claim is tried again when classes change.
+	l.notifyClaims(ClaimClassChanged, func(claim *v1alpha1.IPAddressClaim) bool {
 		return claim.Spec.ClassName == name || claim.Status.ClassName == name || claim.Status.ClassName == ""
 	})
+	// ADDR-10, CLAIM-11: the release delay and the stamp follow the class of the address.
 	for address := range l.addressesByClass[name] {
-		l.wakers.Address(Key{Name: address}, Routine)
+		l.notify(AddressClassChanged, Key{Name: address}, LowPriority)
 		if key, claimed := binding.ClaimKey(l.address(address)); claimed {
-			l.wakers.Claim(key, Routine)
+			l.notify(ClaimClassChanged, key, LowPriority)
 		}
 	}
 }
 
+// namespaceChanged has claims tried again when new labels change what a class allows (CLASS-5).
 func (l *Ledger) namespaceChanged(before, after *metav1.PartialObjectMetadata) {
 	name := cmp.Or(after, before).Name
 	if slices.ContainsFunc(l.sortedClasses, func(class *v1alpha1.IPAddressClass) bool {
 		return class.Allows(name, labelsOf(before)) != class.Allows(name, labelsOf(after))
 	}) {
-		l.sweepClaims(func(claim *v1alpha1.IPAddressClaim) bool { return claim.Namespace == name })
+		l.notifyClaims(ClaimNamespaceChanged, func(claim *v1alpha1.IPAddressClaim) bool { return claim.Namespace == name })
 	}
 }
 
@@ -164,26 +103,26 @@ func labelsOf(namespace *metav1.PartialObjectMetadata) map[string]string {
 	return namespace.Labels
 }
 
-// reconsider looks again at every address that records an IP. The claim that
-// is the cause, if any, is not woken: a write that keeps failing would spin.
-func (l *Ledger) reconsider(ip netip.Addr, cause Key) {
+// ipUseChanged updates every address that records an IP (ADDR-6, SAFE-9). The claim that
+// is the cause, if any, is not reported: a write that keeps failing would spin.
+func (l *Ledger) ipUseChanged(ip netip.Addr, cause Key) {
 	for _, name := range l.addressesByIP[ip] {
 		address := l.address(name)
 		l.setFree(address, l.isFree(address))
-		l.balance(poolOf(address))
-		l.wakers.Address(KeyOf(address), Urgent)
-		l.wakeClaimsOf(address, cause)
+		l.wakeWaiters(poolOf(address))
+		l.notify(AddressIPUseChanged, KeyOf(address), NormalPriority)
+		l.notifyClaimsOf(ClaimIPUseChanged, address, cause)
 	}
 }
 
-// wakeClaimsOf wakes the claim that an address points at, and those that name it.
-func (l *Ledger) wakeClaimsOf(address *v1alpha1.IPAddress, except Key) {
+// notifyClaimsOf reports the claim that an address points at (CLAIM-5), and those that name it (CLAIM-14).
+func (l *Ledger) notifyClaimsOf(change Change, address *v1alpha1.IPAddress, except Key) {
 	if key, claimed := binding.ClaimKey(address); claimed && key != except {
-		l.wakers.Claim(key, Urgent)
+		l.notify(change, key, NormalPriority)
 	}
-	for _, key := range l.claimsByNamed[address.Name] {
+	for _, key := range l.claimsByAddressName[address.Name] {
 		if key != except {
-			l.wakers.Claim(key, Urgent)
+			l.notify(change, key, NormalPriority)
 		}
 	}
 }

@@ -58,7 +58,7 @@ func (l *Ledger) claimFacts(key Key) binding.ClaimFacts {
 	return facts
 }
 
-// twinOf names the address that stands in this one's place, or returns "".
+// twinOf names the address that counts in this one's place (ADDR-6), or returns "".
 func (l *Ledger) twinOf(address *v1alpha1.IPAddress) string {
 	names := l.addressesByIP[address.IP()]
 	if len(names) < 2 {
@@ -68,7 +68,7 @@ func (l *Ledger) twinOf(address *v1alpha1.IPAddress) string {
 	for _, name := range names {
 		twins = append(twins, l.address(name))
 	}
-	if first := binding.Standing(twins, l.listed); first.Name != address.Name {
+	if first := binding.PrimaryTwin(twins, l.listed); first.Name != address.Name {
 		return first.Name
 	}
 	return ""

@@ -24,45 +24,48 @@ type Ledger struct {
 	// Namespaces are kept for their labels.
 	Namespaces *Table[*metav1.PartialObjectMetadata]
 
-	mu     sync.Mutex
-	wakers Wakers
+	mu       sync.Mutex
+	handlers map[Change]Handler
+	started  bool
 	// sortedClasses is replaced, never changed, since facts share it.
 	sortedClasses binding.Classes
 
-	addressesByClaim index[Key, string]
-	addressesByIP    index[netip.Addr, string]
-	addressesByClass map[string]sets.Set[string]
-	claimsByNamed    index[string, Key]
+	addressesByClaim    index[Key, string]
+	addressesByIP       index[netip.Addr, string]
+	addressesByClass    map[string]sets.Set[string]
+	claimsByAddressName index[string, Key]
 
-	// showers are the live claims whose status shows an IP, or is about to.
-	showers index[netip.Addr, Key]
-	shown   index[Key, netip.Addr]
-	intents map[Key]*Intent
+	// claimsByListedIP has the live claims whose status lists an IP, or is about to.
+	claimsByListedIP index[netip.Addr, Key]
+	listedIPsByClaim index[Key, netip.Addr]
+	// statuses are the pending status writes, by claim.
+	statuses map[Key]*PendingStatus
 
+	// pools are the free addresses and the waiting claims. waits is the same claims, by key.
 	pools    map[poolKey]*pool
 	waits    map[Key]map[poolKey]waiter
 	arrivals uint64
 
-	ties        map[string]*Tie
-	tiesByClaim index[Key, string]
+	// binds are the pending binds, by the name of the address.
+	binds        map[string]*PendingBind
+	bindsByClaim index[Key, string]
 }
 
-// New returns an empty ledger, which wakes nobody until Start.
+// New returns an empty ledger, which reports no change until Start.
 func New() *Ledger {
-	ignore := func(Key, Urgency) {}
 	l := &Ledger{
-		wakers:           Wakers{Claim: ignore, Address: ignore, Class: ignore},
-		addressesByClaim: index[Key, string]{},
-		addressesByIP:    index[netip.Addr, string]{},
-		addressesByClass: map[string]sets.Set[string]{},
-		claimsByNamed:    index[string, Key]{},
-		showers:          index[netip.Addr, Key]{},
-		shown:            index[Key, netip.Addr]{},
-		intents:          map[Key]*Intent{},
-		pools:            map[poolKey]*pool{},
-		waits:            map[Key]map[poolKey]waiter{},
-		ties:             map[string]*Tie{},
-		tiesByClaim:      index[Key, string]{},
+		handlers:            map[Change]Handler{},
+		addressesByClaim:    index[Key, string]{},
+		addressesByIP:       index[netip.Addr, string]{},
+		addressesByClass:    map[string]sets.Set[string]{},
+		claimsByAddressName: index[string, Key]{},
+		claimsByListedIP:    index[netip.Addr, Key]{},
+		listedIPsByClaim:    index[Key, netip.Addr]{},
+		statuses:            map[Key]*PendingStatus{},
+		pools:               map[poolKey]*pool{},
+		waits:               map[Key]map[poolKey]waiter{},
+		binds:               map[string]*PendingBind{},
+		bindsByClaim:        index[Key, string]{},
 	}
 	l.Addresses = newTable(&l.mu, l.addressChanged)
 	l.Claims = newTable(&l.mu, l.claimChanged)

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -8,170 +9,176 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/test/fixtures"
 )
 
-// desk plays the API server and the informers, and notes who is woken.
-type desk struct {
+// fixture plays the API server and the informers, and notes who is woken.
+type fixture struct {
 	*Ledger
 	version int
 	woken   sets.Set[string]
 }
 
-func newDesk() *desk {
-	d := &desk{Ledger: New(), woken: sets.New[string]()}
-	ignore := func(Key, Urgency) {}
-	d.Start(Wakers{Claim: func(key Key, _ Urgency) { d.woken.Insert(key.Name) }, Address: ignore, Class: ignore})
-	return d
+func newFixture() *fixture {
+	f := &fixture{Ledger: New(), woken: sets.New[string]()}
+	for _, change := range claimChanges {
+		f.Subscribe(change, func(key Key, _ Priority) { f.woken.Insert(key.Name) })
+	}
+	for _, change := range slices.Concat(addressChanges, classChanges) {
+		f.Subscribe(change, func(Key, Priority) {})
+	}
+	utilruntime.Must(f.Start())
+	return f
 }
 
 // store gives an object its next version, and a UID if it has none.
-func (d *desk) store(object metav1.Object) {
-	d.version++
-	object.SetResourceVersion(strconv.Itoa(d.version))
+func (f *fixture) store(object metav1.Object) {
+	f.version++
+	object.SetResourceVersion(strconv.Itoa(f.version))
 	if object.GetUID() == "" {
 		object.SetUID(types.UID("uid-" + object.GetResourceVersion()))
 	}
 }
 
-func (d *desk) offer(n int) *v1alpha1.IPAddress {
+func (f *fixture) addAddress(n int) *v1alpha1.IPAddress {
 	address := fixtures.Address(fixtures.IPv4(n)).Phase(v1alpha1.AddressAvailable).Obj
-	d.store(address)
-	d.Addresses.Observe(address)
+	f.store(address)
+	f.Addresses.Observe(address)
 	return address
 }
 
-func (d *desk) claim(name string) *v1alpha1.IPAddressClaim {
+func (f *fixture) claim(name string) *v1alpha1.IPAddressClaim {
 	claim := fixtures.Claim("tenant", name).Obj
-	d.store(claim)
-	d.Claims.Observe(claim)
+	f.store(claim)
+	f.Claims.Observe(claim)
 	return claim
 }
 
-func (d *desk) next(address *v1alpha1.IPAddress) *v1alpha1.IPAddress {
+func (f *fixture) next(address *v1alpha1.IPAddress) *v1alpha1.IPAddress {
 	next := address.DeepCopy()
-	d.store(next)
+	f.store(next)
 	return next
 }
 
-func (d *desk) reserve(claim *v1alpha1.IPAddressClaim) *Tie {
-	return d.Reserve(claim, fixtures.Public, v1alpha1.FamilyIPv4, "")
+func (f *fixture) reserve(claim *v1alpha1.IPAddressClaim) *PendingBind {
+	return f.Reserve(claim, fixtures.Public, v1alpha1.FamilyIPv4, "")
 }
 
-func (d *desk) takeWoken() []string {
-	defer d.woken.Clear()
-	return sets.List(d.woken)
+func (f *fixture) drainWoken() []string {
+	defer f.woken.Clear()
+	return sets.List(f.woken)
 }
 
 // [SAFE-3]
 func TestAReplyOutranksALaggingInformer(t *testing.T) {
-	g, d := NewWithT(t), newDesk()
-	first := d.offer(1)
-	second := d.next(first)
-	third := d.next(second)
+	g, f := NewWithT(t), newFixture()
+	first := f.addAddress(1)
+	second := f.next(first)
+	third := f.next(second)
 
-	g.Expect(d.Addresses.Learn(third)).To(BeTrue())
-	d.Addresses.Observe(second)
-	d.Addresses.Learn(second)
-	g.Expect(d.Addresses.Get(KeyOf(first))).To(BeIdenticalTo(third))
+	g.Expect(f.Addresses.Assume(third)).To(BeTrue())
+	f.Addresses.Observe(second)
+	f.Addresses.Assume(second)
+	g.Expect(f.Addresses.Get(KeyOf(first))).To(BeIdenticalTo(third))
 }
 
 func TestOnlyTheInformerAddsObjects(t *testing.T) {
-	g, d := NewWithT(t), newDesk()
-	old := d.offer(1)
-	successor := d.next(old)
+	g, f := NewWithT(t), newFixture()
+	old := f.addAddress(1)
+	successor := f.next(old)
 	successor.UID = "successor"
 
-	g.Expect(d.Addresses.Learn(successor)).To(BeFalse())
-	g.Expect(d.Addresses.Get(KeyOf(old))).To(BeNil(), "a successor proves that the old object is gone")
-	d.Addresses.Observe(old)
-	g.Expect(d.Addresses.Get(KeyOf(old))).To(BeNil())
-	d.Addresses.Observe(successor)
-	d.Addresses.Bury(old)
-	g.Expect(d.Addresses.Get(KeyOf(old))).To(BeIdenticalTo(successor))
+	g.Expect(f.Addresses.Assume(successor)).To(BeFalse())
+	g.Expect(f.Addresses.Get(KeyOf(old))).To(BeNil(), "a successor proves that the old object is gone")
+	f.Addresses.Observe(old)
+	g.Expect(f.Addresses.Get(KeyOf(old))).To(BeNil())
+	f.Addresses.Observe(successor)
+	f.Addresses.MarkDeleted(old)
+	g.Expect(f.Addresses.Get(KeyOf(old))).To(BeIdenticalTo(successor))
 }
 
 // [SAFE-5]
-func TestABaselineBuriesWhatItLacks(t *testing.T) {
-	g, d := NewWithT(t), newDesk()
-	kept, deleted := d.offer(1), d.offer(2)
+func TestABaselineMarksWhatItLacksAsDeleted(t *testing.T) {
+	g, f := NewWithT(t), newFixture()
+	kept, deleted := f.addAddress(1), f.addAddress(2)
 	unseen, survivor := fixtures.Address(fixtures.IPv4(3)).Obj, fixtures.Address(fixtures.IPv4(4)).Obj
-	d.store(unseen)
-	d.store(survivor)
+	f.store(unseen)
+	f.store(survivor)
 	list := &metav1.PartialObjectMetadataList{
-		ListMeta: metav1.ListMeta{ResourceVersion: strconv.Itoa(d.version)},
+		ListMeta: metav1.ListMeta{ResourceVersion: strconv.Itoa(f.version)},
 		Items:    []metav1.PartialObjectMetadata{{ObjectMeta: kept.ObjectMeta}, {ObjectMeta: survivor.ObjectMeta}},
 	}
-	later := d.offer(5)
+	later := f.addAddress(5)
 
-	g.Expect(d.Addresses.Behind(list.Items)).To(ConsistOf(HaveField("Name", survivor.Name)))
-	d.Addresses.Baseline(list)
-	d.Addresses.Observe(unseen)
-	d.Addresses.Observe(survivor)
-	g.Expect(d.AddressesOfClass(fixtures.Public)).To(ConsistOf(kept.Name, survivor.Name, later.Name), "%s is gone", deleted.Name)
+	g.Expect(f.Addresses.Behind(list.Items)).To(ConsistOf(HaveField("Name", survivor.Name)))
+	f.Addresses.Baseline(list)
+	f.Addresses.Observe(unseen)
+	f.Addresses.Observe(survivor)
+	g.Expect(f.AddressesOfClass(fixtures.Public)).To(ConsistOf(kept.Name, survivor.Name, later.Name), "%s is gone", deleted.Name)
 }
 
 // [SAFE-4]
 func TestAReservationLastsUntilItsOutcomeIsKnown(t *testing.T) {
-	g, d := NewWithT(t), newDesk()
-	address, a, b := d.offer(2), d.claim("a"), d.claim("b")
-	tie := d.reserve(a)
-	smaller := d.offer(1)
+	g, f := NewWithT(t), newFixture()
+	address, a, b := f.addAddress(2), f.claim("a"), f.claim("b")
+	bind := f.reserve(a)
+	smaller := f.addAddress(1)
 
-	g.Expect(d.reserve(a)).To(BeIdenticalTo(tie))
-	g.Expect(d.Tie(b, address)).To(BeNil())
-	d.takeWoken()
-	d.Addresses.Observe(d.next(address))
-	g.Expect(d.takeWoken()).To(ConsistOf("a"))
-	g.Expect(d.reserve(a).Address).To(BeIdenticalTo(smaller))
+	g.Expect(f.reserve(a)).To(BeIdenticalTo(bind))
+	g.Expect(f.BeginBind(b, address)).To(BeNil())
+	f.drainWoken()
+	f.Addresses.Observe(f.next(address))
+	g.Expect(f.drainWoken()).To(ConsistOf("a"))
+	g.Expect(f.reserve(a).Address).To(BeIdenticalTo(smaller))
 }
 
-func TestUntieWakesARivalButNotTheClaimItself(t *testing.T) {
-	g, d := NewWithT(t), newDesk()
-	address, a, b := d.offer(1), d.claim("a"), d.claim("b")
-	tie := d.Tie(a, address)
-	g.Expect(d.Tie(b, address)).To(BeNil())
-	d.takeWoken()
-	d.Untie(tie)
-	g.Expect(d.takeWoken()).To(ConsistOf("b"))
+func TestAbortBindWakesARivalButNotTheClaimItself(t *testing.T) {
+	g, f := NewWithT(t), newFixture()
+	address, a, b := f.addAddress(1), f.claim("a"), f.claim("b")
+	bind := f.BeginBind(a, address)
+	g.Expect(f.BeginBind(b, address)).To(BeNil())
+	f.drainWoken()
+	f.AbortBind(bind)
+	g.Expect(f.drainWoken()).To(ConsistOf("b"))
 }
 
 // [CLAIM-13]
 func TestAFreeAddressWakesOneClaim(t *testing.T) {
-	g, d := NewWithT(t), newDesk()
-	oldest, middle, youngest := d.claim("oldest"), d.claim("middle"), d.claim("youngest")
+	g, f := NewWithT(t), newFixture()
+	oldest, middle, youngest := f.claim("oldest"), f.claim("middle"), f.claim("youngest")
 	oldest.CreationTimestamp.Time, middle.CreationTimestamp.Time, youngest.CreationTimestamp.Time = time.Unix(1, 0), time.Unix(2, 0), time.Unix(3, 0)
-	g.Expect(d.reserve(middle)).To(BeNil())
-	g.Expect(d.reserve(oldest)).To(BeNil())
-	d.takeWoken()
+	g.Expect(f.reserve(middle)).To(BeNil())
+	g.Expect(f.reserve(oldest)).To(BeNil())
+	f.drainWoken()
 
-	address := d.offer(1)
-	g.Expect(d.takeWoken()).To(ConsistOf("oldest"))
-	g.Expect(d.reserve(youngest)).To(BeNil(), "a newcomer must not jump the queue")
-	d.EndPass(KeyOf(oldest), "", nil)
-	g.Expect(d.takeWoken()).To(ConsistOf("middle"))
-	g.Expect(d.reserve(middle).Address).To(BeIdenticalTo(address))
+	address := f.addAddress(1)
+	g.Expect(f.drainWoken()).To(ConsistOf("oldest"))
+	g.Expect(f.reserve(youngest)).To(BeNil(), "a newcomer must not jump the queue")
+	f.FinishReconcile(KeyOf(oldest), "", nil)
+	g.Expect(f.drainWoken()).To(ConsistOf("middle"))
+	g.Expect(f.reserve(middle).Address).To(BeIdenticalTo(address))
 }
 
 // [SAFE-9]
-func TestAnIPThatAClaimIsAboutToShowIsNotFree(t *testing.T) {
-	g, d := NewWithT(t), newDesk()
-	a, b := d.claim("a"), d.claim("b")
-	bound := fixtures.AddressBuilder{Obj: d.next(d.offer(1))}.BoundTo(a).Obj
-	d.Addresses.Observe(bound)
-	intent := &Intent{Claim: a}
-	g.Expect(d.Intend(intent, []*v1alpha1.IPAddress{bound})).To(BeTrue())
+func TestAnIPThatAClaimIsAboutToListIsNotFree(t *testing.T) {
+	g, f := NewWithT(t), newFixture()
+	a, b := f.claim("a"), f.claim("b")
+	bound := fixtures.AddressBuilder{Obj: f.next(f.addAddress(1))}.BoundTo(a).Obj
+	f.Addresses.Observe(bound)
+	status := &PendingStatus{Claim: a}
+	g.Expect(f.BeginStatus(status, []*v1alpha1.IPAddress{bound})).To(BeTrue())
 
-	cleared := d.next(bound)
+	cleared := f.next(bound)
 	cleared.Spec.ClaimRef = nil
-	d.Addresses.Observe(cleared)
-	g.Expect(d.reserve(b)).To(BeNil())
-	g.Expect(d.Tie(b, cleared)).To(BeNil())
+	f.Addresses.Observe(cleared)
+	g.Expect(f.reserve(b)).To(BeNil())
+	g.Expect(f.BeginBind(b, cleared)).To(BeNil())
 
-	d.Abandon(intent)
-	g.Expect(d.Intend(intent, []*v1alpha1.IPAddress{bound})).To(BeFalse())
-	g.Expect(d.reserve(b)).NotTo(BeNil())
+	f.AbortStatus(status)
+	g.Expect(f.BeginStatus(status, []*v1alpha1.IPAddress{bound})).To(BeFalse())
+	g.Expect(f.reserve(b)).NotTo(BeNil())
 }

@@ -19,34 +19,34 @@ import (
 
 // model is a plain picture of what the ledger should know. It keeps no index, and recomputes every answer.
 type model struct {
-	*desk
+	*fixture
 	// stored is the API server, and undelivered the informer's backlog.
 	stored      map[string]*v1alpha1.IPAddress
-	undelivered []change
+	undelivered []watchEvent
 	// replies is every version that there has been. Any may arrive late, as a reply.
 	replies []*v1alpha1.IPAddress
 
-	// announced is the informer's cache, and newest the newest version seen of each UID.
-	announced map[string]types.UID
+	// delivered is the informer's cache, and newest the newest version seen of each UID.
+	delivered map[string]types.UID
 	newest    map[types.UID]*v1alpha1.IPAddress
-	buried    sets.Set[types.UID]
+	deleted   sets.Set[types.UID]
 
 	claims []*v1alpha1.IPAddressClaim
-	ties   map[string]*Tie
-	// inLine are the claims that found nothing and still want something.
-	inLine sets.Set[string]
-	// intents are status writes on their way, each with the address that it adds.
-	intents map[*Intent]*v1alpha1.IPAddress
+	binds  map[string]*PendingBind
+	// waiting are the claims that found nothing and still want something.
+	waiting sets.Set[string]
+	// statuses are status writes on their way, each with the address that it adds.
+	statuses map[*PendingStatus]*v1alpha1.IPAddress
 }
 
-type change struct {
+type watchEvent struct {
 	name string
 	// after is nil for a removal.
 	after *v1alpha1.IPAddress
 }
 
 func (m *model) known(name string) *v1alpha1.IPAddress {
-	if uid := m.announced[name]; !m.buried.Has(uid) {
+	if uid := m.delivered[name]; !m.deleted.Has(uid) {
 		return m.newest[uid]
 	}
 	return nil
@@ -65,10 +65,10 @@ func versionOf(address *v1alpha1.IPAddress) int {
 
 func (m *model) free() []string {
 	var free []string
-	for name := range m.announced {
+	for name := range m.delivered {
 		address := m.known(name)
-		if address == nil || address.Spec.ClaimRef != nil || address.Status.Phase != v1alpha1.AddressAvailable || m.showersOf(address).Len() > 0 ||
-			slices.ContainsFunc(slices.Collect(maps.Values(m.ties)), func(tie *Tie) bool { return tie.Address.Name == name }) {
+		if address == nil || address.Spec.ClaimRef != nil || address.Status.Phase != v1alpha1.AddressAvailable || m.claimsListing(address).Len() > 0 ||
+			slices.ContainsFunc(slices.Collect(maps.Values(m.binds)), func(bind *PendingBind) bool { return bind.Address.Name == name }) {
 			continue
 		}
 		free = append(free, name)
@@ -88,22 +88,22 @@ func (m *model) write(t *rapid.T) {
 	}
 	m.store(builder.Obj)
 	m.stored[builder.Obj.Name] = builder.Obj
-	m.replies, m.undelivered = append(m.replies, builder.Obj), append(m.undelivered, change{builder.Obj.Name, builder.Obj})
+	m.replies, m.undelivered = append(m.replies, builder.Obj), append(m.undelivered, watchEvent{builder.Obj.Name, builder.Obj})
 }
 
 func (m *model) remove(t *rapid.T) {
 	name := fixtures.Address(fixtures.IPv4(rapid.IntRange(1, 4).Draw(t, "ip"))).Obj.Name
 	delete(m.stored, name)
-	m.undelivered = append(m.undelivered, change{name: name})
+	m.undelivered = append(m.undelivered, watchEvent{name: name})
 }
 
-func (m *model) announce(c change) {
+func (m *model) deliverOne(c watchEvent) {
 	if c.after == nil {
-		delete(m.announced, c.name)
+		delete(m.delivered, c.name)
 		m.Addresses.Forget(Key{Name: c.name})
 		return
 	}
-	m.announced[c.name] = c.after.UID
+	m.delivered[c.name] = c.after.UID
 	m.see(c.after)
 	m.Addresses.Observe(c.after)
 }
@@ -111,14 +111,14 @@ func (m *model) announce(c change) {
 func (m *model) deliver(t *rapid.T) {
 	count := min(rapid.IntRange(1, 3).Draw(t, "events"), len(m.undelivered))
 	for _, c := range m.undelivered[:count] {
-		m.announce(c)
+		m.deliverOne(c)
 	}
 	m.undelivered = m.undelivered[count:]
 }
 
 func (m *model) relist(*rapid.T) {
-	for _, name := range sets.List(sets.KeySet(m.announced).Union(sets.KeySet(m.stored))) {
-		m.announce(change{name, m.stored[name]})
+	for _, name := range sets.List(sets.KeySet(m.delivered).Union(sets.KeySet(m.stored))) {
+		m.deliverOne(watchEvent{name, m.stored[name]})
 	}
 	m.undelivered = nil
 }
@@ -128,75 +128,75 @@ func (m *model) reply(t *rapid.T) {
 		return
 	}
 	reply := rapid.SampledFrom(m.replies).Draw(t, "reply")
-	uid := m.announced[reply.Name]
-	if got := m.Addresses.Learn(reply); got != (uid == reply.UID) {
-		t.Fatalf("Learn = %t for %s, and the informer has %q", got, reply.UID, uid)
+	uid := m.delivered[reply.Name]
+	if got := m.Addresses.Assume(reply); got != (uid == reply.UID) {
+		t.Fatalf("Assume = %t for %s, and the informer has %q", got, reply.UID, uid)
 	}
 	if uid == reply.UID {
 		m.see(reply)
 	} else if known := m.known(reply.Name); known != nil && versionOf(reply) > versionOf(known) {
-		m.buried.Insert(uid)
+		m.deleted.Insert(uid)
 	}
 }
 
-// pass is a claim's pass, which asks for an address or has stopped wanting one.
-func (m *model) pass(t *rapid.T) {
+// reconcile is that of a claim which asks for an address or has stopped wanting one.
+func (m *model) reconcile(t *rapid.T) {
 	claim := rapid.SampledFrom(m.claims).Draw(t, "claim")
 	m.woken.Delete(claim.Name)
 	if !rapid.Bool().Draw(t, "wants") {
-		m.inLine.Delete(claim.Name)
-		m.EndPass(KeyOf(claim), "", nil)
+		m.waiting.Delete(claim.Name)
+		m.FinishReconcile(KeyOf(claim), "", nil)
 		return
 	}
-	free, tied, othersInLine := m.free(), m.ties[claim.Name], m.inLine.Clone().Delete(claim.Name).Len()
-	switch tie := m.reserve(claim); {
-	case tied != nil && tie != tied:
-		t.Fatalf("%s was tied to %s, and now has %+v", claim.Name, tied.Address.Name, tie)
-	case tied != nil:
-	case tie == nil && len(free) > othersInLine:
-		t.Fatalf("%s got nothing of %v, with %d others in line", claim.Name, free, othersInLine)
-	case tie == nil:
-		m.inLine.Insert(claim.Name)
-	case len(free) == 0 || tie.Address != m.known(free[0]):
-		t.Fatalf("%s got %s, and free are %v", claim.Name, tie.Address.Name, free)
+	free, pending, othersWaiting := m.free(), m.binds[claim.Name], m.waiting.Clone().Delete(claim.Name).Len()
+	switch bind := m.reserve(claim); {
+	case pending != nil && bind != pending:
+		t.Fatalf("%s had a pending bind of %s, and now has %+v", claim.Name, pending.Address.Name, bind)
+	case pending != nil:
+	case bind == nil && len(free) > othersWaiting:
+		t.Fatalf("%s got nothing of %v, with %d others waiting", claim.Name, free, othersWaiting)
+	case bind == nil:
+		m.waiting.Insert(claim.Name)
+	case len(free) == 0 || bind.Address != m.known(free[0]):
+		t.Fatalf("%s got %s, and free are %v", claim.Name, bind.Address.Name, free)
 	default:
-		m.ties[claim.Name] = tie
-		m.inLine.Delete(claim.Name)
+		m.binds[claim.Name] = bind
+		m.waiting.Delete(claim.Name)
 	}
-	if m.inLine.Has(claim.Name) {
-		m.EndPass(KeyOf(claim), fixtures.Public, []v1alpha1.Family{v1alpha1.FamilyIPv4})
+	if m.waiting.Has(claim.Name) {
+		m.FinishReconcile(KeyOf(claim), fixtures.Public, []v1alpha1.Family{v1alpha1.FamilyIPv4})
 	} else {
-		m.EndPass(KeyOf(claim), "", nil)
+		m.FinishReconcile(KeyOf(claim), "", nil)
 	}
 }
 
 func (m *model) refuse(t *rapid.T) {
 	name := rapid.SampledFrom(m.claims).Draw(t, "claim").Name
-	if tie := m.ties[name]; tie != nil {
-		delete(m.ties, name)
-		m.Untie(tie)
+	if bind := m.binds[name]; bind != nil {
+		delete(m.binds, name)
+		m.AbortBind(bind)
 	}
 }
 
-func (m *model) showersOf(address *v1alpha1.IPAddress) sets.Set[string] {
-	showers := sets.New[string]()
+func (m *model) claimsListing(address *v1alpha1.IPAddress) sets.Set[string] {
+	claims := sets.New[string]()
 	for _, claim := range m.claims {
 		if binding.Lists(claim.Status.Addresses, address) {
-			showers.Insert(claim.Name)
+			claims.Insert(claim.Name)
 		}
 	}
-	for intent, added := range m.intents {
+	for status, added := range m.statuses {
 		if added.Name == address.Name {
-			showers.Insert(intent.Claim.Name)
+			claims.Insert(status.Claim.Name)
 		}
 	}
-	return showers
+	return claims
 }
 
-// show gives a claim a new version, which lists any one IP or none.
-func (m *model) show(t *rapid.T) {
+// updateClaim gives a claim a new version, which lists any one IP or none.
+func (m *model) updateClaim(t *rapid.T) {
 	i, ip := rapid.IntRange(0, len(m.claims)-1).Draw(t, "claim"), rapid.IntRange(1, 8).Draw(t, "ip")
-	maps.DeleteFunc(m.intents, func(intent *Intent, _ *v1alpha1.IPAddress) bool { return intent.Claim == m.claims[i] })
+	maps.DeleteFunc(m.statuses, func(status *PendingStatus, _ *v1alpha1.IPAddress) bool { return status.Claim == m.claims[i] })
 	m.claims[i] = m.claims[i].DeepCopy()
 	if m.claims[i].Status.Addresses = nil; ip <= 4 {
 		fixtures.ClaimBuilder{Obj: m.claims[i]}.Listing(fixtures.Address(fixtures.IPv4(ip)).Obj)
@@ -205,32 +205,32 @@ func (m *model) show(t *rapid.T) {
 	m.Claims.Observe(m.claims[i])
 }
 
-func (m *model) intend(t *rapid.T) {
-	intent := &Intent{Claim: rapid.SampledFrom(m.claims).Draw(t, "claim")}
+func (m *model) beginStatus(t *rapid.T) {
+	status := &PendingStatus{Claim: rapid.SampledFrom(m.claims).Draw(t, "claim")}
 	address := m.known(fixtures.Address(fixtures.IPv4(rapid.IntRange(1, 4).Draw(t, "ip"))).Obj.Name)
-	if address == nil || m.Intent(KeyOf(intent.Claim)) != nil || binding.Lists(intent.Claim.Status.Addresses, address) {
+	if address == nil || m.PendingStatus(KeyOf(status.Claim)) != nil || binding.Lists(status.Claim.Status.Addresses, address) {
 		return
 	}
-	want := binding.PointsAt(address, intent.Claim) && m.showersOf(address).Len() == 0
-	if got := m.Intend(intent, []*v1alpha1.IPAddress{address}); got != want {
-		t.Fatalf("Intend = %t for %s and %s", got, intent.Claim.Name, address.Name)
+	want := binding.PointsAt(address, status.Claim) && m.claimsListing(address).Len() == 0
+	if got := m.BeginStatus(status, []*v1alpha1.IPAddress{address}); got != want {
+		t.Fatalf("BeginStatus = %t for %s and %s", got, status.Claim.Name, address.Name)
 	}
 	if want {
-		m.intents[intent] = address
+		m.statuses[status] = address
 	}
 }
 
-func (m *model) abandon(t *rapid.T) {
-	if intent := m.Intent(KeyOf(rapid.SampledFrom(m.claims).Draw(t, "claim"))); intent != nil {
-		delete(m.intents, intent)
-		m.Abandon(intent)
+func (m *model) abortStatus(t *rapid.T) {
+	if status := m.PendingStatus(KeyOf(rapid.SampledFrom(m.claims).Draw(t, "claim"))); status != nil {
+		delete(m.statuses, status)
+		m.AbortStatus(status)
 	}
 }
 
 func (m *model) check(t *rapid.T) {
-	maps.DeleteFunc(m.ties, func(_ string, tie *Tie) bool { return m.known(tie.Address.Name) != tie.Address })
+	maps.DeleteFunc(m.binds, func(_ string, bind *PendingBind) bool { return m.known(bind.Address.Name) != bind.Address })
 	var names []string
-	for _, name := range sets.List(sets.KeySet(m.announced)) {
+	for _, name := range sets.List(sets.KeySet(m.delivered)) {
 		if got := m.Addresses.Get(Key{Name: name}); got != m.known(name) {
 			t.Fatalf("the ledger has %+v, want %+v", got, m.known(name))
 		} else if got != nil {
@@ -242,12 +242,12 @@ func (m *model) check(t *rapid.T) {
 	}
 	for _, claim := range m.claims {
 		want := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !binding.PointsAt(m.known(name), claim) })
-		if got := m.ClaimFacts(KeyOf(claim)).Addresses; len(got) != len(want) || (len(m.Ties(KeyOf(claim))) > 0) != (m.ties[claim.Name] != nil) {
-			t.Fatalf("%s has %v and ties %v, want %v and %v", claim.Name, got, m.Ties(KeyOf(claim)), want, m.ties[claim.Name])
+		if got := m.ClaimFacts(KeyOf(claim)).Addresses; len(got) != len(want) || (len(m.PendingBinds(KeyOf(claim))) > 0) != (m.binds[claim.Name] != nil) {
+			t.Fatalf("%s has %v and binds %v, want %v and %v", claim.Name, got, m.PendingBinds(KeyOf(claim)), want, m.binds[claim.Name])
 		}
 	}
-	if awake := m.inLine.Intersection(m.woken).Len(); awake < min(len(m.free()), m.inLine.Len()) {
-		t.Fatalf("a wake-up is lost: %v are free, %v in line, and %d of them awake", m.free(), sets.List(m.inLine), awake)
+	if awake := m.waiting.Intersection(m.woken).Len(); awake < min(len(m.free()), m.waiting.Len()) {
+		t.Fatalf("a wake-up is lost: %v are free, %v waiting, and %d of them awake", m.free(), sets.List(m.waiting), awake)
 	}
 }
 
@@ -261,25 +261,25 @@ func TestTheLedgerAgreesWithAPlainModel(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		m := &model{
-			desk: newDesk(), stored: map[string]*v1alpha1.IPAddress{}, announced: map[string]types.UID{},
-			newest: map[types.UID]*v1alpha1.IPAddress{}, buried: sets.New[types.UID](), ties: map[string]*Tie{}, inLine: sets.New[string](),
-			intents: map[*Intent]*v1alpha1.IPAddress{},
+			fixture: newFixture(), stored: map[string]*v1alpha1.IPAddress{}, delivered: map[string]types.UID{},
+			newest: map[types.UID]*v1alpha1.IPAddress{}, deleted: sets.New[types.UID](), binds: map[string]*PendingBind{}, waiting: sets.New[string](),
+			statuses: map[*PendingStatus]*v1alpha1.IPAddress{},
 		}
 		m.claims = []*v1alpha1.IPAddressClaim{m.claim("a"), m.claim("b"), m.claim("c")}
 		t.Repeat(map[string]func(*rapid.T){
 			"write": m.write, "remove": m.remove, "deliver": m.deliver, "relist": m.relist, "reply": m.reply,
-			"pass": m.pass, "refuse": m.refuse, "intend": m.intend, "abandon": m.abandon, "show": m.show, "": m.check,
+			"reconcile": m.reconcile, "refuse": m.refuse, "beginStatus": m.beginStatus, "abortStatus": m.abortStatus, "updateClaim": m.updateClaim, "": m.check,
 		})
 
 		clear(m.stored)
 		m.relist(t)
 		for _, claim := range m.claims {
 			m.Claims.Forget(KeyOf(claim))
-			m.EndPass(KeyOf(claim), "", nil)
+			m.FinishReconcile(KeyOf(claim), "", nil)
 		}
 		l := m.Ledger
 		if left := len(l.Addresses.rows) + len(l.addressesByClaim) + len(l.addressesByIP) + len(l.addressesByClass) +
-			len(l.pools) + len(l.waits) + len(l.ties) + len(l.tiesByClaim) + len(l.shown) + len(l.showers) + len(l.intents); left > 0 {
+			len(l.pools) + len(l.waits) + len(l.binds) + len(l.bindsByClaim) + len(l.listedIPsByClaim) + len(l.claimsByListedIP) + len(l.statuses); left > 0 {
 			t.Fatalf("an empty ledger keeps %d entries: %+v", left, l)
 		}
 	})

@@ -23,12 +23,12 @@ func poolOf(address *v1alpha1.IPAddress) poolKey {
 	return poolKey{class: address.Spec.ClassName, family: address.Family()}
 }
 
-// pool is the free addresses of one class and family, and the claims in line
-// for them. Each free address wakes one claim: waking all would be quadratic.
+// pool is the free addresses of one class and family, and the claims that wait
+// for them. Each free address wakes one claim (CLAIM-13): waking all would be quadratic.
 type pool struct {
-	free   *btree.BTree[string]
-	asleep *btree.BTree[waiter]
-	// woken have left the line, and each has one free address kept for it.
+	free    *btree.BTree[string]
+	waiting *btree.BTree[waiter]
+	// woken have been queued, and each has one free address kept for it.
 	woken sets.Set[Key]
 }
 
@@ -43,30 +43,33 @@ func (w waiter) before(other waiter) bool {
 	return cmp.Or(w.created.Compare(other.created), cmp.Compare(w.arrival, other.arrival)) < 0
 }
 
-// Reserve ties the claim to the free address with the smallest name, preferring
-// those after the shunned one. If none is to be had, it puts the claim in line and returns nil.
-func (l *Ledger) Reserve(claim *v1alpha1.IPAddressClaim, class string, family v1alpha1.Family, shunned string) *Tie {
+// Reserve begins a bind of the free address with the smallest name (CLAIM-12), preferring those
+// after skipAddress (CLAIM-19). If none is to be had, the claim waits, and Reserve returns nil.
+func (l *Ledger) Reserve(claim *v1alpha1.IPAddressClaim, class string, family v1alpha1.Family, skipAddress string) *PendingBind {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key, from := KeyOf(claim), poolKey{class: class, family: family}
-	for _, name := range l.tiesByClaim[key] {
-		if tie := l.ties[name]; tie.Address.Family() == family {
-			return tie
+	// SAFE-4: a claim with a pending bind gets no other address of that family.
+	for _, name := range l.bindsByClaim[key] {
+		if bind := l.binds[name]; bind.Address.Family() == family {
+			return bind
 		}
 	}
-	defer l.balance(from)
+	defer l.wakeWaiters(from)
 	p := l.pool(from)
-	if name, found := p.free.Min(); found && (p.woken.Has(key) || p.free.Len() > p.woken.Len()) {
-		p.free.AscendGreaterOrEqual(shunned+"\x00", func(next string) bool {
+	// CLAIM-13: a newcomer gets no address that is kept for an older claim.
+	name, found := p.free.Min()
+	if found && (p.woken.Has(key) || p.free.Len() > p.woken.Len()) {
+		p.free.AscendGreaterOrEqual(skipAddress+"\x00", func(next string) bool {
 			name = next
 			return false
 		})
-		l.withdraw(key, from)
-		return l.tie(claim, l.address(name))
+		l.stopWaiting(key, from)
+		return l.addBind(claim, l.address(name))
 	}
 
-	w, inLine := l.waits[key][from]
-	if !inLine {
+	w, isWaiting := l.waits[key][from]
+	if !isWaiting {
 		l.arrivals++
 		w = waiter{claim: key, created: claim.CreationTimestamp.Time, arrival: l.arrivals}
 		if l.waits[key] == nil {
@@ -75,33 +78,33 @@ func (l *Ledger) Reserve(claim *v1alpha1.IPAddressClaim, class string, family v1
 		l.waits[key][from] = w
 	}
 	p.woken.Delete(key)
-	p.asleep.ReplaceOrInsert(w)
+	p.waiting.ReplaceOrInsert(w)
 	return nil
 }
 
-// EndPass closes a claim's pass, however it went. The claim stays in line only
-// for the given families of the class; a wake-up that it did not use goes to the
-// next claim. Its addresses are woken, since their phases follow the claim.
-func (l *Ledger) EndPass(key Key, class string, waitsFor []v1alpha1.Family) {
+// FinishReconcile ends a claim's reconcile, however it went. The claim goes on waiting only
+// for the given families of the class, and a turn that it did not use goes to the next claim
+// (CLAIM-13). Its addresses are reported, since their phases follow the claim (ADDR-7, ADDR-8).
+func (l *Ledger) FinishReconcile(key Key, class string, waitsFor []v1alpha1.Family) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for from := range l.waits[key] {
 		if from.class != class || !slices.Contains(waitsFor, from.family) {
-			l.withdraw(key, from)
-			l.balance(from)
+			l.stopWaiting(key, from)
+			l.wakeWaiters(from)
 		}
 	}
 	for _, name := range l.addressesByClaim[key] {
-		l.wakers.Address(Key{Name: name}, Routine)
+		l.notify(AddressClaimReconciled, Key{Name: name}, LowPriority)
 	}
 }
 
-func (l *Ledger) withdraw(key Key, from poolKey) {
-	w, inLine := l.waits[key][from]
-	if !inLine {
+func (l *Ledger) stopWaiting(key Key, from poolKey) {
+	w, isWaiting := l.waits[key][from]
+	if !isWaiting {
 		return
 	}
-	l.pools[from].asleep.Delete(w)
+	l.pools[from].waiting.Delete(w)
 	l.pools[from].woken.Delete(key)
 	delete(l.waits[key], from)
 	if len(l.waits[key]) == 0 {
@@ -112,18 +115,20 @@ func (l *Ledger) withdraw(key Key, from poolKey) {
 func (l *Ledger) pool(key poolKey) *pool {
 	if l.pools[key] == nil {
 		l.pools[key] = &pool{
-			free: btree.NewOrdered[string](btreeDegree), asleep: btree.New(btreeDegree, waiter.before), woken: sets.New[Key](),
+			free: btree.NewOrdered[string](btreeDegree), waiting: btree.New(btreeDegree, waiter.before), woken: sets.New[Key](),
 		}
 	}
 	return l.pools[key]
 }
 
+// isFree adds to CLAIM-12 what the object cannot tell: that no bind of it is pending (SAFE-4),
+// no claim lists its IP (SAFE-9), and no twin counts in its place (ADDR-6).
 func (l *Ledger) isFree(address *v1alpha1.IPAddress) bool {
-	return binding.Candidate(address) && l.ties[address.Name] == nil &&
-		len(l.showers[address.IP()]) == 0 && l.twinOf(address) == ""
+	return binding.Candidate(address) && l.binds[address.Name] == nil &&
+		len(l.claimsByListedIP[address.IP()]) == 0 && l.twinOf(address) == ""
 }
 
-// setFree must be followed by balance.
+// setFree must be followed by wakeWaiters.
 func (l *Ledger) setFree(address *v1alpha1.IPAddress, free bool) {
 	if free {
 		l.pool(poolOf(address)).free.ReplaceOrInsert(address.Name)
@@ -132,18 +137,18 @@ func (l *Ledger) setFree(address *v1alpha1.IPAddress, free bool) {
 	}
 }
 
-// balance wakes the oldest claims until each free address has a taker.
-func (l *Ledger) balance(key poolKey) {
+// wakeWaiters wakes the oldest claims until each free address has a taker (CLAIM-13).
+func (l *Ledger) wakeWaiters(key poolKey) {
 	p := l.pools[key]
 	if p == nil {
 		return
 	}
-	for p.woken.Len() < p.free.Len() && p.asleep.Len() > 0 {
-		next, _ := p.asleep.DeleteMin()
+	for p.woken.Len() < p.free.Len() && p.waiting.Len() > 0 {
+		next, _ := p.waiting.DeleteMin()
 		p.woken.Insert(next.claim)
-		l.wakers.Claim(next.claim, Urgent)
+		l.notify(ClaimAddressFreed, next.claim, NormalPriority)
 	}
-	if p.free.Len()+p.asleep.Len()+p.woken.Len() == 0 {
+	if p.free.Len()+p.waiting.Len()+p.woken.Len() == 0 {
 		delete(l.pools, key)
 	}
 }

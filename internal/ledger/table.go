@@ -24,16 +24,16 @@ func KeyOf(object metav1.Object) Key {
 	return Key{Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
-// Table holds the newest known version of each object of one kind.
+// Table holds the newest known version of each object of one kind (SAFE-3).
 //
 // Only the informer adds objects. Replies from the API server can move one
-// forward or bury it. Were they to add one, an object that came and went between
+// forward or mark it deleted. Were they to add one, an object that came and went between
 // two relists would stay forever, since the informer would never report its end.
 type Table[P Object] struct {
 	mu   *sync.Mutex
 	rows map[Key]row[P]
 	// floor is the resourceVersion of the baseline, and survivors are the objects
-	// in it that the informer is yet to announce.
+	// in it that the informer is yet to deliver.
 	floor     string
 	survivors sets.Set[types.UID]
 	// changed runs under the lock. Either side may be nil.
@@ -42,7 +42,7 @@ type Table[P Object] struct {
 
 type row[P Object] struct {
 	uid types.UID
-	// object is nil once it is buried: known to be gone before the informer says so.
+	// object is nil once it is marked deleted: known to be gone before the informer says so.
 	object P
 	// ahead is set while object is newer than the informer's copy.
 	ahead bool
@@ -76,12 +76,12 @@ func (t *Table[P]) Observe(object P) {
 	switch {
 	case current.uid != next.uid:
 		if t.floor != "" && !newer(version, t.floor) && !t.survivors.Has(next.uid) {
-			next.object = none // Older than the baseline, and not in it.
+			next.object = none // SAFE-5: older than the baseline, and not in it.
 		}
 	case current.object == none:
 		return
 	case current.ahead && newer(current.object.GetResourceVersion(), version):
-		return
+		return // SAFE-3: the informer lags behind a reply.
 	case current.object.GetResourceVersion() == version:
 		t.rows[key] = next // Share the informer's copy instead of keeping two.
 		return
@@ -97,9 +97,9 @@ func (t *Table[P]) Forget(key Key) {
 	delete(t.rows, key)
 }
 
-// Learn takes an object that the API server returned. It reports whether the
-// table knows that object, which is so once the informer has announced it.
-func (t *Table[P]) Learn(object P) bool {
+// Assume takes an object that the API server returned (SAFE-3). It reports whether the
+// table knows that object, which is so once the informer has delivered it.
+func (t *Table[P]) Assume(object P) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var none P
@@ -115,8 +115,8 @@ func (t *Table[P]) Learn(object P) bool {
 	return current.uid == object.GetUID()
 }
 
-// Bury records that an object is gone. A later one of its name is not affected.
-func (t *Table[P]) Bury(object P) {
+// MarkDeleted records that an object is gone. A later one of its name is not affected.
+func (t *Table[P]) MarkDeleted(object P) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if key := KeyOf(object); t.rows[key].uid == object.GetUID() {
@@ -124,7 +124,7 @@ func (t *Table[P]) Bury(object P) {
 	}
 }
 
-// Behind returns the items of a live list that the table has not caught up with.
+// Behind returns the items of a live list that the table has not caught up with (SAFE-5).
 func (t *Table[P]) Behind(items []metav1.PartialObjectMetadata) []metav1.PartialObjectMetadata {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -139,8 +139,8 @@ func (t *Table[P]) Behind(items []metav1.PartialObjectMetadata) []metav1.Partial
 	return behind
 }
 
-// Baseline buries what a live list proves to be gone, whether the informer has
-// announced it already or is yet to.
+// Baseline marks as deleted what a live list proves to be gone, whether the informer has
+// delivered it already or is yet to (SAFE-5).
 func (t *Table[P]) Baseline(list *metav1.PartialObjectMetadataList) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -48,7 +48,7 @@ var _ = It("A claim that is deleted just as it is woken passes its wake-up on", 
 	mgr, first, second := newManager(), Claim(ns, "first").Obj, Claim(ns, "second").Obj
 	settled(Class(Public).Obj, first)
 	settled(second)
-	// The first claim's pass is busy while the address arrives, so it keeps its place in line until it finds itself deleted.
+	// The first claim's reconcile is busy while the address arrives, so it keeps its place in line until it finds itself deleted.
 	busy, proceed := make(chan struct{}), make(chan struct{})
 	mgr.Tap.Once(wiretap.Is("patch ipaddressclaims").Named("first"), wiretap.After(func() {
 		close(busy)

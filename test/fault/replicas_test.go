@@ -51,7 +51,7 @@ func (r *replicas) stop() {
 	k.Must(client.IgnoreNotFound(k.Client.Delete(context.Background(), Lease())))
 }
 
-// failOver crashes the leader. Its late writes land first: one that lands under
+// failOver crashes the leader. Its late writes are applied first: one that is applied under
 // the successor is the window that docs/testing.md describes.
 func (r *replicas) failOver() {
 	deposed, holder := r.leader, k.Leader()

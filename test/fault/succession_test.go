@@ -66,7 +66,7 @@ var _ = Describe("A change of leader", func() {
 		Expect(census()).To(Equal(oneSpare))
 	})
 
-	It("before a late bind lands leaves the claim its address, and refuses the late one", func() {
+	It("before a late bind is applied leaves the claim its address, and refuses the late one", func() {
 		history.LateWrites = true
 		DeferCleanup(func() { history.LateWrites = false })
 		before := history.SecondBinds

@@ -79,7 +79,7 @@ var _ = Describe("Every write point", func() {
 	}
 })
 
-// strike applies an action to one write. With none, the write lands and the manager restarts.
+// strike applies an action to one write. With none, the write is applied and the manager restarts.
 func strike(mgr *Manager, point writePoint, action wiretap.Action, trigger func()) {
 	GinkgoHelper()
 	if action != nil {

@@ -84,7 +84,7 @@ var _ = Describe("The release delay", func() {
 		expectKept(address)
 	})
 
-	It("starts at the first pass for an address that was Released with no condition [ADDR-11]", func() {
+	It("starts at the first reconcile for an address that was Released with no condition [ADDR-11]", func() {
 		setDelay("1h")
 		address := released(Address(ip1))
 		start := time.Now().Truncate(time.Second)

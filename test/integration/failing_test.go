@@ -29,7 +29,7 @@ var _ = Describe("A write that keeps failing", func() {
 		return delayed
 	}
 
-	It("keeps the claim from any other address while it may still land [SAFE-4, CLAIM-19]", func() {
+	It("keeps the claim from any other address while it may still be applied [SAFE-4, CLAIM-19]", func() {
 		first := available(Address(ip2))
 		delayed := delay(bind)
 		retries := mgr.Tap.Always(bind.Named(first.Name), wiretap.Fail)
@@ -69,7 +69,7 @@ var _ = Describe("A write that keeps failing", func() {
 		k.AwaitGone(claim)
 	})
 
-	It("keeps the IP from another claim while a status that lists it may still land [SAFE-9]", func() {
+	It("keeps the IP from another claim while a status that lists it may still be applied [SAFE-9]", func() {
 		claim, heir := pending(Claim(ns, "web")), pending(Claim(ns, "heir"))
 		status := wiretap.Is("update ipaddressclaims/status").Named("web")
 		delayed := delay(status)
@@ -125,7 +125,7 @@ var _ = Describe("A write that keeps failing", func() {
 		Entry("a status", wiretap.Is("update ipaddressclaims/status").Containing(`"addresses"`), 5),
 	)
 
-	It("gives no event until it lands [SAFE-7]", func() {
+	It("gives no event until it is applied [SAFE-7]", func() {
 		claim, address := pair(Claim(ns, "web"), Address(ip1).Policy(v1alpha1.ReclaimDelete))
 		failing := mgr.Tap.Always(wiretap.Is("delete ipaddresses"), wiretap.Fail)
 		mgr.Tap.Always(wiretap.Is("delete ipaddresses"), wiretap.LoseReply)

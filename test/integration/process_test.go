@@ -172,7 +172,7 @@ var _ = It("The manager is ready only once its caches are synced [RUN-2]", func(
 	Eventually(Fetch).WithArguments("http://"+mgr.ProbeAddress+"/readyz", "").Should(Equal("200 ok"))
 })
 
-var _ = It("A manager that is told to stop finishes the pass that it is in [RUN-2]", func() {
+var _ = It("A manager that is told to stop finishes the reconcile that it is in [RUN-2]", func() {
 	serve(Class(Public).Obj, Address(ip1).Obj)
 	reached, proceed := make(chan struct{}), make(chan struct{})
 	mgr.Tap.Once(wiretap.Is("patch ipaddresses").Containing("claimRef"), wiretap.After(func() {

@@ -106,7 +106,7 @@ func expectNormal(object client.Object, reason string, fragments ...string) {
 func expectEvent(object client.Object, kind, reason string, fragments []string) {
 	GinkgoHelper()
 	Eventually(k.Events).WithArguments(object, kind, reason).ShouldNot(BeEmpty())
-	// A change that means nothing makes for another pass, which must not repeat the event.
+	// A change that means nothing makes for another reconcile, which must not repeat the event.
 	Expect(client.IgnoreNotFound(k.TryEdit(object, func() { object.SetLabels(map[string]string{"poked": reason}) }))).To(Succeed())
 	k.Ping()
 	messages := k.Events(object, kind, reason)

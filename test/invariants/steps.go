@@ -189,8 +189,9 @@ func (s *step) checkOthersKept(before, after metav1.Object, had, has []metav1.Co
 			s.breaks(5, "finalizer %s dropped", finalizer)
 		}
 	}
+	ourConditions := []string{v1alpha1.ConditionBound, v1alpha1.ConditionClassResolved, v1alpha1.ConditionIPLost, v1alpha1.ConditionRefusedByClaim}
 	for _, condition := range had {
-		theirs := condition.Type != v1alpha1.ConditionBound && condition.Type != v1alpha1.ConditionClassResolved
+		theirs := !slices.Contains(ourConditions, condition.Type)
 		if theirs && !equality.Semantic.DeepEqual(&condition, meta.FindStatusCondition(has, condition.Type)) {
 			s.breaks(5, "condition %s overwritten", condition.Type)
 		}
@@ -198,7 +199,7 @@ func (s *step) checkOthersKept(before, after metav1.Object, had, has []metav1.Co
 }
 
 // checkFirstOfFamily looks at what the claim lists and at the core's own binds. A
-// driver's may land at the same moment, and no check on one object can rule that out.
+// driver's may be applied at the same moment, and no check on one object can rule that out.
 func (s *step) checkFirstOfFamily(bound *v1alpha1.IPAddress) {
 	holder := s.holderOf(bound)
 	for name, first := range s.addresses {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/kube"
 )
 
 // The causes and outcomes of a reclaim.
@@ -57,8 +57,11 @@ func (a activity) timeBinds(ctx context.Context, informers cache.Informers) erro
 		return err
 	}
 	waitingSince := map[types.UID]time.Time{}
-	see := func(object any) {
-		claim := object.(*v1alpha1.IPAddressClaim)
+	_, err = informer.AddEventHandler(kube.OnChange(func(before, claim *v1alpha1.IPAddressClaim) {
+		if claim == nil {
+			delete(waitingSince, before.UID)
+			return
+		}
 		since, waiting := waitingSince[claim.UID]
 		switch phase := claim.Status.Phase; {
 		case phase == v1alpha1.ClaimBound && waiting:
@@ -68,18 +71,6 @@ func (a activity) timeBinds(ctx context.Context, informers cache.Informers) erro
 			// creationTimestamp has whole seconds, which would swamp a bind of milliseconds.
 			waitingSince[claim.UID] = time.Now().Add(-max(time.Since(claim.CreationTimestamp.Time)-time.Second, 0))
 		}
-	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    see,
-		UpdateFunc: func(_, updated any) { see(updated) },
-		DeleteFunc: func(deleted any) {
-			if tombstone, missed := deleted.(toolscache.DeletedFinalStateUnknown); missed {
-				deleted = tombstone.Obj
-			}
-			if claim, known := deleted.(*v1alpha1.IPAddressClaim); known {
-				delete(waitingSince, claim.UID)
-			}
-		},
-	})
+	}))
 	return err
 }

@@ -13,26 +13,28 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"sdn.cozystack.io/address-controller/internal/kube"
+	"sdn.cozystack.io/address-controller/internal/ledger"
 )
 
-// feed connects the kind's informer to the ledger.
-func (s store[P]) feed(ctx context.Context, informers cache.Informers) (toolscache.ResourceEventHandlerRegistration, error) {
+// addEventHandler connects the kind's informer to the ledger.
+func (s store[P]) addEventHandler(ctx context.Context, informers cache.Informers) (toolscache.ResourceEventHandlerRegistration, error) {
 	informer, err := informers.GetInformer(ctx, s.empty)
 	if err != nil {
 		return nil, err
 	}
-	return informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(added any) { s.table.Observe(added.(P)) },
-		UpdateFunc: func(_, updated any) { s.table.Observe(updated.(P)) },
-		DeleteFunc: func(deleted any) {
-			if name, err := toolscache.DeletionHandlingObjectToName(deleted); err == nil {
-				s.table.Forget(name.AsNamespacedName())
-			}
-		},
-	})
+	var none P
+	return informer.AddEventHandler(kube.OnChange(func(before, after P) {
+		if after == none {
+			s.table.Forget(ledger.KeyOf(before))
+		} else {
+			s.table.Observe(after)
+		}
+	}))
 }
 
-// catchUp returns once the ledger is as new as a consistent list of the kind. A
+// catchUp returns once the ledger is as new as a consistent list of the kind (SAFE-5). A
 // standby's cache may lack the last writes of the leader before it.
 func (s store[P]) catchUp(ctx context.Context) error {
 	var awaited []metav1.PartialObjectMetadata

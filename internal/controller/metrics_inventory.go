@@ -39,7 +39,7 @@ func (inventory) Describe(descriptions chan<- *prometheus.Desc) {
 
 func (i inventory) Collect(metrics chan<- prometheus.Metric) {
 	t := tally{}
-	i.ledger.Take(ledger.Census{Address: t.address, Claim: t.claim})
+	i.ledger.Visit(ledger.Visitor{Address: t.address, Claim: t.claim})
 	for s, value := range t {
 		metrics <- prometheus.MustNewConstMetric(s.gauge, prometheus.GaugeValue, value, s.labels[:s.labelCount]...)
 	}
@@ -60,13 +60,13 @@ func seriesOf(gauge *prometheus.Desc, labels ...string) series {
 
 type tally map[series]float64
 
-func (t tally) address(address *v1alpha1.IPAddress, free bool, flaw binding.Flaw) {
+func (t tally) address(address *v1alpha1.IPAddress, free bool, rejected binding.RejectReason) {
 	class, family, phase := address.Spec.ClassName, string(address.Family()), cmp.Or(address.Status.Phase, v1alpha1.AddressPending)
 	t[seriesOf(addressesGauge, class, string(phase))]++
-	if flaw != "" {
-		t[seriesOf(rejectedGauge, class, string(flaw))]++
+	if rejected != "" {
+		t[seriesOf(rejectedGauge, class, string(rejected))]++
 	}
-	if family == "" || flaw == binding.FlawDuplicate {
+	if family == "" || rejected == binding.RejectDuplicate {
 		return
 	}
 	t[seriesOf(recordedGauge, class, family)]++

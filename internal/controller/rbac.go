@@ -6,8 +6,8 @@ import (
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 )
 
-// Rights returns the cluster-wide rights that the reconcilers use. A test keeps
-// it equal to the generated role.
+// Rights returns the cluster-wide rights that the reconcilers use, which are checked
+// at the start (RUN-3). A test keeps it equal to the generated role.
 func Rights() []rbacv1.PolicyRule {
 	rule := func(group, resource string, verbs ...string) rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}

@@ -1,0 +1,104 @@
+package controller
+
+import (
+	"context"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/binding"
+	"sdn.cozystack.io/address-controller/internal/kube"
+	"sdn.cozystack.io/address-controller/internal/ledger"
+)
+
+// IPAddressClaimReconciler binds claims to addresses, and reclaims the addresses of deleted claims.
+type IPAddressClaimReconciler struct {
+	*core
+	recorder *kube.Recorder
+	workers  int
+	memories claimMemories
+}
+
+// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddressclaims,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddressclaims/status,verbs=update
+// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddresses,verbs=get;list;watch;patch;delete
+// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddresses/status,verbs=update
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=list;watch
+
+// Reconcile takes one claim through the steps of docs/contract.md. Where it finds that the
+// claim has changed meanwhile, it just returns: the ledger has queued the claim again.
+func (r *IPAddressClaimReconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ctrl.Result, err error) {
+	defer lock(r.claimLocks, req.String())()
+	scope := r.newScope(req.NamespacedName)
+	defer func() { result, err = scope.finish(err) }()
+
+	// SAFE-4, SAFE-9: writes that got no clear answer are sent again first.
+	scope.retryPendingBinds(ctx)
+	if err := scope.retryPendingStatus(ctx); err != nil {
+		return ctrl.Result{}, err
+	}
+
+	claim := r.claims.table.Get(req.NamespacedName)
+	if claim == nil {
+		return ctrl.Result{}, nil
+	}
+
+	// RECLAIM-1 to RECLAIM-6: a deleted claim gives up its addresses, and then its finalizer.
+	if claim.DeletionTimestamp != nil {
+		return ctrl.Result{}, scope.reclaim(ctx, claim)
+	}
+
+	// CLAIM-1: the finalizer comes before any address.
+	claim, err = r.claims.patch(ctx, claim, func(claim *v1alpha1.IPAddressClaim) {
+		controllerutil.AddFinalizer(claim, v1alpha1.ClaimFinalizer)
+	})
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+
+	// Each read or write of an address changes the facts, so the claim is judged again after it.
+	for {
+		if current := scope.loadFacts(claim); !current {
+			return ctrl.Result{}, nil
+		}
+		// CLAIM-2 to CLAIM-8: accept or refuse each pre-binding, and resolve the class.
+		scope.holdings = binding.Judge(scope.facts)
+
+		// CLAIM-12 to CLAIM-15: bind what the claim lacks.
+		acted, err := scope.syncNextAddress(ctx)
+		if err != nil {
+			return ctrl.Result{}, err
+		}
+		if !acted {
+			break
+		}
+	}
+
+	// CLAIM-16 to CLAIM-18: the status lists what the claim holds, and says what it waits for.
+	saved, err := scope.updateStatus(ctx)
+	if err != nil || saved == nil {
+		return ctrl.Result{}, err
+	}
+
+	// CLAIM-9 to CLAIM-11: the stamp comes last, since it has the driver provision what the status lacks.
+	return ctrl.Result{}, scope.stamp(ctx, saved)
+}
+
+// SetupWithManager adds the controller to the manager.
+func (r *IPAddressClaimReconciler) SetupWithManager(mgr ctrl.Manager) error {
+	const name = "ipaddressclaim"
+	return ctrl.NewControllerManagedBy(mgr).
+		Named(name).
+		WatchesRawSource(r.ledgerSource(ledger.ClaimFoundAtStart)).
+		WatchesRawSource(r.ledgerSource(ledger.ClaimChanged)).
+		WatchesRawSource(r.ledgerSource(ledger.ClaimAddressChanged)).
+		WatchesRawSource(r.ledgerSource(ledger.ClaimIPUseChanged)).
+		WatchesRawSource(r.ledgerSource(ledger.ClaimBindEnded)).
+		WatchesRawSource(r.ledgerSource(ledger.ClaimRivalBindAborted)).
+		WatchesRawSource(r.ledgerSource(ledger.ClaimAddressFreed)).
+		WatchesRawSource(r.ledgerSource(ledger.ClaimClassChanged)).
+		WatchesRawSource(r.ledgerSource(ledger.ClaimNamespaceChanged)).
+		WithOptions(kube.NewQueue(name).ControllerOptions(r.workers)).
+		Complete(kube.Adapt(r, kube.ReconcileTimeout))
+}

@@ -1,0 +1,154 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/binding"
+	"sdn.cozystack.io/address-controller/internal/events"
+	"sdn.cozystack.io/address-controller/internal/kube"
+)
+
+// ServiceReconciler gives a claim to LoadBalancer Services that name none.
+type ServiceReconciler struct {
+	// cached reads trimmed Services, which must never be written back.
+	cached   client.Client
+	live     client.Reader
+	keys     binding.SourceKeys
+	recorder *kube.Recorder
+	workers  int
+}
+
+// +kubebuilder:rbac:groups="",resources=services,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddressclaims,verbs=get;list;watch;create
+// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddressclasses,verbs=list;watch
+
+// An owner reference that blocks the owner's deletion needs this right.
+// +kubebuilder:rbac:groups="",resources=services/finalizers,verbs=update
+
+// Reconcile takes one Service through the steps of docs/contract.md.
+func (r *ServiceReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	// AUTO-1 to AUTO-8: the cache says whether there is anything to do.
+	service, cachedStep, err := r.decide(ctx, r.cached, req.NamespacedName)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+
+	// SAFE-2: if there is, the API server says what.
+	step := cachedStep
+	newWarning := step.Warning.Reason != "" && !r.recorder.HasWarned(service, step.Warning)
+	if step.Annotate || newWarning {
+		service, step, err = r.decide(ctx, r.live, req.NamespacedName)
+		if err != nil {
+			return ctrl.Result{}, err
+		}
+	}
+
+	switch {
+	case step.Annotate:
+		// AUTO-4, AUTO-6, AUTO-7: create the claim if it is missing, and annotate the Service.
+		if err := r.autoClaim(ctx, service, step.Create); err != nil {
+			return ctrl.Result{}, err
+		}
+	case step.Warning.Reason != "":
+		// AUTO-3, AUTO-5, AUTO-8: say once what is in the way.
+		r.recorder.WarnOnce(service, step.Warning)
+	default:
+		r.recorder.ClearWarning(req.NamespacedName)
+	}
+
+	// AUTO-5: retry while the cache disagrees. No watch tells of a claim that came and went between two relists.
+	if step.Annotate != cachedStep.Annotate || step.Warning != cachedStep.Warning {
+		return ctrl.Result{}, kube.ErrCacheBehind
+	}
+	return ctrl.Result{}, nil
+}
+
+// SetupWithManager adds the controller and its indexes to the manager.
+func (r *ServiceReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
+	if err := r.addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
+		return err
+	}
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&corev1.Service{}).
+		Watches(&v1alpha1.IPAddressClaim{}, handler.EnqueueRequestsFromMapFunc(r.servicesOfClaim)).
+		Watches(&v1alpha1.IPAddressClass{}, handler.EnqueueRequestsFromMapFunc(r.qualifyingServices), builder.WithPredicates(autoClaimMarkChanged())).
+		WithOptions(controller.Options{MaxConcurrentReconciles: r.workers, RateLimiter: kube.NewRateLimiter()}).
+		Complete(kube.Adapt(r, kube.ReconcileTimeout))
+}
+
+// decide gathers the facts from one reader, and asks the rules.
+func (r *ServiceReconciler) decide(ctx context.Context, reader client.Reader, key client.ObjectKey) (*corev1.Service, binding.ServiceStep, error) {
+	service, err := kube.Get[corev1.Service](ctx, reader, key)
+	if err != nil || service == nil {
+		return nil, binding.ServiceStep{}, err
+	}
+	facts := binding.ServiceFacts{Service: service, Keys: r.keys}
+	// AUTO-8: the annotation is free text, and what is no name is a missing claim.
+	if name := binding.ClaimNameOf(service); len(validation.IsDNS1123Subdomain(name)) == 0 {
+		facts.Claim, err = kube.Get[v1alpha1.IPAddressClaim](ctx, reader, client.ObjectKey{Namespace: key.Namespace, Name: name})
+		if err != nil {
+			return nil, binding.ServiceStep{}, err
+		}
+	}
+	var classes v1alpha1.IPAddressClassList
+	if err := r.cached.List(ctx, &classes, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, binding.ServiceStep{}, err
+	}
+	for i := range classes.Items {
+		facts.Classes = append(facts.Classes, &classes.Items[i])
+	}
+	slices.SortFunc(facts.Classes, func(a, b *v1alpha1.IPAddressClass) int { return cmp.Compare(a.Name, b.Name) })
+	return service, binding.AutoClaim(facts), nil
+}
+
+// autoClaim creates the claim, if one is given, and annotates the Service. It handles refusals as AUTO-9 says.
+func (r *ServiceReconciler) autoClaim(ctx context.Context, service *corev1.Service, create *v1alpha1.IPAddressClaim) error {
+	var err error
+	if create != nil {
+		err = r.cached.Create(ctx, create)
+	}
+	if err == nil {
+		err = r.annotate(ctx, service)
+	}
+	switch {
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return nil
+	case kube.IsRefused(err):
+		r.recorder.WarnOnceByReason(service, events.Warning(v1alpha1.ReasonAutoClaimRefused,
+			fmt.Sprintf("The API server refused the auto-claim, which will be tried again: %v", err)))
+	}
+	return err
+}
+
+// annotate names the claim on the Service, under the Service's resourceVersion (AUTO-6).
+func (r *ServiceReconciler) annotate(ctx context.Context, service *corev1.Service) error {
+	annotated := service.DeepCopy()
+	metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, v1alpha1.ServiceClaimAnnotation, service.Name)
+	err := r.cached.Patch(ctx, annotated, kube.CompareAndSwap(service))
+
+	applied := err == nil
+	// SAFE-7: after an unclear answer, only the Service can tell whether there is a change to mark.
+	if err != nil && !kube.IsStale(err) && !kube.IsRefused(err) {
+		current, _ := kube.Get[corev1.Service](ctx, r.live, client.ObjectKeyFromObject(service))
+		applied = current != nil && metav1.HasAnnotation(current.ObjectMeta, v1alpha1.ServiceClaimAnnotation)
+	}
+	if applied {
+		r.recorder.Record(service, events.Normal(v1alpha1.ReasonAutoClaimed, fmt.Sprintf(
+			"Uses claim %s, which is deleted with this Service, and its addresses with it.", service.Name)))
+	}
+	return err
+}

@@ -1,0 +1,48 @@
+package ledger
+
+import (
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/test/fixtures"
+)
+
+// [SAFE-5]
+func TestNothingIsReportedBeforeStartAndEveryObjectAtStart(t *testing.T) {
+	type report struct {
+		change   Change
+		name     string
+		priority Priority
+	}
+	g, f := NewWithT(t), &fixture{Ledger: New(), woken: sets.New[string]()}
+	var reports []report
+	for _, change := range slices.Concat(claimChanges, addressChanges, classChanges) {
+		f.Subscribe(change, func(key Key, priority Priority) { reports = append(reports, report{change, key.Name, priority}) })
+	}
+	class, bound := fixtures.Class(fixtures.Public).Obj, fixtures.Claim("tenant", "bound").Obj
+	bound.Status.Phase = v1alpha1.ClaimBound
+	f.store(class)
+	f.Classes.Observe(class)
+	f.store(bound)
+	f.Claims.Observe(bound)
+	f.claim("new")
+	address := f.addAddress(1)
+	g.Expect(reports).To(BeEmpty())
+
+	g.Expect(f.Start()).To(Succeed())
+	g.Expect(reports).To(ConsistOf(
+		report{ClassFoundAtStart, class.Name, NormalPriority}, report{AddressFoundAtStart, address.Name, LowPriority},
+		report{ClaimFoundAtStart, "bound", LowPriority}, report{ClaimFoundAtStart, "new", NormalPriority}))
+}
+
+func TestStartFailsIfAChangeHasNoHandler(t *testing.T) {
+	l := New()
+	for _, change := range slices.Concat(claimChanges, addressChanges, []Change{ClassFoundAtStart, ClassChanged}) {
+		l.Subscribe(change, func(Key, Priority) {})
+	}
+	NewWithT(t).Expect(l.Start()).To(MatchError(ContainSubstring(string(ClassEmptied))))
+}
