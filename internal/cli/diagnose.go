@@ -87,7 +87,7 @@ func (x *explanation) diagnoseAddress(address *v1alpha1.IPAddress) {
 	case address.Status.Phase != v1alpha1.AddressReleased:
 	case slices.ContainsFunc(x.claims, func(c v1alpha1.IPAddressClaim) bool { return c.Spec.AddressName == address.Name }):
 		// That claim waits for it, and has the finding.
-	case binding.OnHold(address):
+	case binding.ExemptFromReleaseDelay(address):
 		x.Findings.add(checkWaiting, address, "kubectl ipaddr unhold "+address.Name, "It stays Released while it is on hold.")
 	case class == nil || class.Spec.ReleaseDelay == "":
 		x.Findings.add(checkWaiting, address, "kubectl ipaddr recycle "+address.Name, "It stays Released until an admin recycles or assigns it.")

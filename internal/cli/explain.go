@@ -231,7 +231,7 @@ func (x *explanation) visitAddress(address *v1alpha1.IPAddress) {
 	if to := address.Status.AssociatedTo; to != nil {
 		attached = fmt.Sprintf("Attached to %s %s/%s.", to.Kind, to.Namespace, to.Name)
 	}
-	if binding.OnHold(address) {
+	if binding.ExemptFromReleaseDelay(address) {
 		held = "On hold."
 	}
 	if !x.enter(address, string(cmp.Or(address.Status.Phase, "New"))+".", message(address.Status.Conditions, v1alpha1.ConditionBound),

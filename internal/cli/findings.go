@@ -49,14 +49,14 @@ func (f *findings) address(s *snapshot, address *v1alpha1.IPAddress) {
 	if binding.PointsAt(address, claim) {
 		holdings = binding.Judge(facts.Holder)
 	}
-	switch binding.FlawOf(address, facts.Twin, holdings) {
-	case binding.FlawInvalid:
+	switch binding.RejectReasonOf(address, facts.Twin, holdings) {
+	case binding.RejectInvalid:
 		f.add("Invalid", address, remove, "%.100q is not a single IP.", address.Spec.Address)
-	case binding.FlawDuplicate:
+	case binding.RejectDuplicate:
 		f.add("Duplicate", address, remove, "%s already records %s.", facts.Twin, address.IP())
-	case binding.FlawSurplus:
+	case binding.RejectSurplus:
 		f.add("Surplus", address, "kubectl ipaddr recycle "+address.Name, "%s refuses it: %s.", nameOf(claim), s.whyRefused(address.Name))
-	case binding.FlawRefused:
+	case binding.RejectRefused:
 		f.add("Refused", address, "kubectl ipaddr recycle "+address.Name, "%s refuses it: %s.", nameOf(claim), s.whyRefused(address.Name))
 	default:
 		f.orphan(facts)

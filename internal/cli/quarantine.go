@@ -100,7 +100,7 @@ func recycle(ctx context.Context, e *editor, s *snapshot, address *v1alpha1.IPAd
 	}
 	switch err := s.checkNotShownElsewhere(address, ""); {
 	case address.Spec.ClaimRef == nil:
-	case binding.OnHold(address):
+	case binding.ExemptFromReleaseDelay(address):
 		return fmt.Errorf("%s is on hold: first run kubectl ipaddr unhold %s", nameOf(address), address.Name)
 	case address.Status.AssociatedTo != nil:
 		e.note("%s is still announced, and joins the pool once its driver has detached it.", nameOf(address))

@@ -101,7 +101,7 @@ func (s *snapshot) tally(byNamespace bool) []*usageRow {
 		}
 		return rows[key]
 	}
-	s.Take(ledger.Census{Claim: func(*v1alpha1.IPAddressClaim) {}, Address: func(address *v1alpha1.IPAddress, free bool, _ binding.Flaw) {
+	s.Visit(ledger.Visitor{Claim: func(*v1alpha1.IPAddressClaim) {}, Address: func(address *v1alpha1.IPAddress, free bool, _ binding.RejectReason) {
 		if payer := binding.BilledTo(address); payer != "" || !byNamespace {
 			row(usageKey{payer, address.Spec.ClassName, address.Family()}).count(address, free)
 		}
