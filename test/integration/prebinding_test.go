@@ -118,6 +118,22 @@ var _ = Describe("Pre-bindings", func() {
 		k.Await(address, InPhase(v1alpha1.AddressBound))
 	})
 
+	It("warns of each refused address once, also after a restart [CLAIM-5, SAFE-7]", func() {
+		claim, _ := pair(Claim(ns, "web"), Address(ip1))
+		first, second := Address(ip2).BoundTo(claim).Obj, Address(ip3).BoundTo(claim).Obj
+		k.Create(first)
+		expectRefused(claim, first, "already holds")
+		k.Check(first, Says(v1alpha1.ConditionRefusedByClaim, v1alpha1.ReasonPreBindingRefused))
+		mgr.Stop()
+		serve()
+
+		k.Create(second)
+		Eventually(k.Events).WithArguments(claim, corev1.EventTypeWarning, v1alpha1.ReasonPreBindingRefused).
+			Should(ContainElement(ContainSubstring(second.Name)))
+		mgr.Settle()
+		Expect(k.Events(claim, corev1.EventTypeWarning, v1alpha1.ReasonPreBindingRefused)).To(HaveLen(2))
+	})
+
 	It("leaves a pre-binding undecided until the class exists [CLAIM-5]", func() {
 		claim := Claim(ns, "web").Class("later").Obj
 		address := Address(ip1).Class("later").PreBoundTo(claim).Obj
