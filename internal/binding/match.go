@@ -8,7 +8,7 @@ func Candidate(address *v1alpha1.IPAddress) bool {
 	return whyNotFree(address).Cause == NoObjection && !associated(address) && address.IP().IsValid()
 }
 
-// whyNotFree holds an address against what CLAIM-12 calls free. It runs on every change of one, so it formats nothing.
+// whyNotFree says why an address is not what CLAIM-12 calls free.
 func whyNotFree(address *v1alpha1.IPAddress) Objection {
 	notFree := func(why string) Objection { return Objection{Cause: CauseNotFree, Why: why} }
 	switch phase := address.Status.Phase; {

@@ -81,11 +81,11 @@ func (r *IPAddressReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	const name = "ipaddress"
 	return ctrl.NewControllerManagedBy(mgr).
 		Named(name).
-		WatchesRawSource(r.ledgerSource(ledger.AddressFoundAtStart)).
-		WatchesRawSource(r.ledgerSource(ledger.AddressChanged)).
-		WatchesRawSource(r.ledgerSource(ledger.AddressIPUseChanged)).
-		WatchesRawSource(r.ledgerSource(ledger.AddressClaimReconciled)).
-		WatchesRawSource(r.ledgerSource(ledger.AddressClassChanged)).
+		WatchesRawSource(r.ledgerSource(ledger.AddressFoundAtStart)).    // Every address, once the leader has caught up.
+		WatchesRawSource(r.ledgerSource(ledger.AddressChanged)).         // The address itself.
+		WatchesRawSource(r.ledgerSource(ledger.AddressIPUseChanged)).    // A twin, or a claim that lists its IP.
+		WatchesRawSource(r.ledgerSource(ledger.AddressClaimReconciled)). // The claim that it points at.
+		WatchesRawSource(r.ledgerSource(ledger.AddressClassChanged)).    // Its class.
 		WithOptions(kube.NewQueue(name).ControllerOptions(r.workers)).
 		Complete(kube.Adapt(r, kube.ReconcileTimeout))
 }

@@ -90,15 +90,15 @@ func (r *IPAddressClaimReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	const name = "ipaddressclaim"
 	return ctrl.NewControllerManagedBy(mgr).
 		Named(name).
-		WatchesRawSource(r.ledgerSource(ledger.ClaimFoundAtStart)).
-		WatchesRawSource(r.ledgerSource(ledger.ClaimChanged)).
-		WatchesRawSource(r.ledgerSource(ledger.ClaimAddressChanged)).
-		WatchesRawSource(r.ledgerSource(ledger.ClaimIPUseChanged)).
-		WatchesRawSource(r.ledgerSource(ledger.ClaimBindEnded)).
-		WatchesRawSource(r.ledgerSource(ledger.ClaimRivalBindAborted)).
-		WatchesRawSource(r.ledgerSource(ledger.ClaimAddressFreed)).
-		WatchesRawSource(r.ledgerSource(ledger.ClaimClassChanged)).
-		WatchesRawSource(r.ledgerSource(ledger.ClaimNamespaceChanged)).
+		WatchesRawSource(r.ledgerSource(ledger.ClaimFoundAtStart)).     // Every claim, once the leader has caught up.
+		WatchesRawSource(r.ledgerSource(ledger.ClaimChanged)).          // The claim itself.
+		WatchesRawSource(r.ledgerSource(ledger.ClaimAddressChanged)).   // An address that points at it, or that it names.
+		WatchesRawSource(r.ledgerSource(ledger.ClaimIPUseChanged)).     // A twin of such an address, or another claim that lists its IP.
+		WatchesRawSource(r.ledgerSource(ledger.ClaimBindEnded)).        // Its pending bind was applied, or never can be.
+		WatchesRawSource(r.ledgerSource(ledger.ClaimRivalBindAborted)). // Another claim gave up the address that it wants.
+		WatchesRawSource(r.ledgerSource(ledger.ClaimAddressFreed)).     // It is next for a free address.
+		WatchesRawSource(r.ledgerSource(ledger.ClaimClassChanged)).     // Its class, or one that could be its default.
+		WatchesRawSource(r.ledgerSource(ledger.ClaimNamespaceChanged)). // Its namespace's labels.
 		WithOptions(kube.NewQueue(name).ControllerOptions(r.workers)).
 		Complete(kube.Adapt(r, kube.ReconcileTimeout))
 }

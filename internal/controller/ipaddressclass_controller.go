@@ -80,9 +80,9 @@ func (r *IPAddressClassReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	const name, workers = "ipaddressclass", 1
 	return ctrl.NewControllerManagedBy(mgr).
 		Named(name).
-		WatchesRawSource(r.ledgerSource(ledger.ClassFoundAtStart)).
-		WatchesRawSource(r.ledgerSource(ledger.ClassChanged)).
-		WatchesRawSource(r.ledgerSource(ledger.ClassEmptied)).
+		WatchesRawSource(r.ledgerSource(ledger.ClassFoundAtStart)). // Every class, once the leader has caught up.
+		WatchesRawSource(r.ledgerSource(ledger.ClassChanged)).      // The class itself.
+		WatchesRawSource(r.ledgerSource(ledger.ClassEmptied)).      // Its last address has gone.
 		WithOptions(kube.NewQueue(name).ControllerOptions(workers)).
 		Complete(kube.Adapt(r, kube.ReconcileTimeout))
 }

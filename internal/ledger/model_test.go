@@ -268,7 +268,8 @@ func TestTheLedgerAgreesWithAPlainModel(t *testing.T) {
 		m.claims = []*v1alpha1.IPAddressClaim{m.claim("a"), m.claim("b"), m.claim("c")}
 		t.Repeat(map[string]func(*rapid.T){
 			"write": m.write, "remove": m.remove, "deliver": m.deliver, "relist": m.relist, "reply": m.reply,
-			"reconcile": m.reconcile, "refuse": m.refuse, "beginStatus": m.beginStatus, "abortStatus": m.abortStatus, "updateClaim": m.updateClaim, "": m.check,
+			"reconcile": m.reconcile, "refuse": m.refuse,
+			"beginStatus": m.beginStatus, "abortStatus": m.abortStatus, "updateClaim": m.updateClaim, "": m.check,
 		})
 
 		clear(m.stored)
