@@ -141,8 +141,9 @@ type IPAddressStatus struct {
 	AssociatedTo *AssociationReference `json:"associatedTo,omitempty"`
 
 	// conditions holds Bound, whose reason is the core's last phase and whose
-	// lastTransitionTime starts the release delay. Bound is written by the core;
-	// drivers may add other types.
+	// lastTransitionTime starts the release delay, and RefusedByClaim while the
+	// claim refuses the address. These are written by the core; drivers may add
+	// other types.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -79,7 +79,8 @@ type IPAddressClaimStatus struct {
 	Addresses []BoundAddress `json:"addresses,omitempty"`
 
 	// conditions holds ClassResolved and Bound, whose messages say what the
-	// claim waits for. Written by the core, which keeps other types as they are.
+	// claim waits for, and IPLost, which names a vanished IP until the claim is
+	// Bound. Written by the core, which keeps other types as they are.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -140,7 +140,8 @@ spec:
               conditions:
                 description: |-
                   conditions holds ClassResolved and Bound, whose messages say what the
-                  claim waits for. Written by the core, which keeps other types as they are.
+                  claim waits for, and IPLost, which names a vanished IP until the claim is
+                  Bound. Written by the core, which keeps other types as they are.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

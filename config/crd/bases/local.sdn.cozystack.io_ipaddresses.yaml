@@ -206,8 +206,9 @@ spec:
               conditions:
                 description: |-
                   conditions holds Bound, whose reason is the core's last phase and whose
-                  lastTransitionTime starts the release delay. Bound is written by the core;
-                  drivers may add other types.
+                  lastTransitionTime starts the release delay, and RefusedByClaim while the
+                  claim refuses the address. These are written by the core; drivers may add
+                  other types.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

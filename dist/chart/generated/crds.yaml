@@ -140,7 +140,8 @@ spec:
               conditions:
                 description: |-
                   conditions holds ClassResolved and Bound, whose messages say what the
-                  claim waits for. Written by the core, which keeps other types as they are.
+                  claim waits for, and IPLost, which names a vanished IP until the claim is
+                  Bound. Written by the core, which keeps other types as they are.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -653,8 +654,9 @@ spec:
               conditions:
                 description: |-
                   conditions holds Bound, whose reason is the core's last phase and whose
-                  lastTransitionTime starts the release delay. Bound is written by the core;
-                  drivers may add other types.
+                  lastTransitionTime starts the release delay, and RefusedByClaim while the
+                  claim refuses the address. These are written by the core; drivers may add
+                  other types.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
