@@ -45,15 +45,15 @@ func (f *Findings) checkAddress(s *snapshot.Snapshot, address *v1alpha1.IPAddres
 	if binding.PointsAt(address, claim) {
 		holdings = binding.Judge(facts.Holder)
 	}
-	switch binding.FlawOf(address, facts.Twin, holdings) {
-	case binding.FlawInvalid:
+	switch binding.RejectReasonOf(address, facts.Twin, holdings) {
+	case binding.RejectInvalid:
 		f.add("Invalid", address, remove, "%.100q is not a single IP.", address.Spec.Address)
-	case binding.FlawDuplicate:
+	case binding.RejectDuplicate:
 		f.add("Duplicate", address, remove, "%s already records %s.", facts.Twin, address.IP())
-	case binding.FlawSurplus:
+	case binding.RejectSurplus:
 		why, _ := s.Refusal(address.Name)
 		f.add("Surplus", address, "kubectl ipaddr recycle "+address.Name, "%s refuses it: %s.", kinds.NameOf(claim), why)
-	case binding.FlawRefused:
+	case binding.RejectRefused:
 		why, _ := s.Refusal(address.Name)
 		f.add("Refused", address, "kubectl ipaddr recycle "+address.Name, "%s refuses it: %s.", kinds.NameOf(claim), why)
 	default:

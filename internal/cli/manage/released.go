@@ -92,7 +92,7 @@ func recycle(ctx context.Context, e *editor.Editor, s *snapshot.Snapshot, addres
 	}
 	switch err := s.CheckNoServiceOutside(address, ""); {
 	case address.Spec.ClaimRef == nil:
-	case binding.OnHold(address):
+	case binding.ExemptFromReleaseDelay(address):
 		return fmt.Errorf("%s is on hold: first run kubectl ipaddr unhold %s", kinds.NameOf(address), address.Name)
 	case address.Status.AssociatedTo != nil:
 		e.Note("%s is still announced, and joins the pool once its driver has detached it.", kinds.NameOf(address))

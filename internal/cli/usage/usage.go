@@ -43,7 +43,7 @@ func Count(s *snapshot.Snapshot, byNamespace bool) []*Row {
 		}
 		return rows[key]
 	}
-	s.Take(ledger.Census{Claim: func(*v1alpha1.IPAddressClaim) {}, Address: func(address *v1alpha1.IPAddress, free bool, _ binding.Flaw) {
+	s.Visit(ledger.Visitor{Claim: func(*v1alpha1.IPAddressClaim) {}, Address: func(address *v1alpha1.IPAddress, free bool, _ binding.RejectReason) {
 		if payer := binding.BilledTo(address); payer != "" || !byNamespace {
 			row(Key{payer, address.Spec.ClassName, address.Family()}).count(address, free)
 		}
