@@ -17,21 +17,19 @@ type flow = func(*instance) (trigger, await func())
 
 var _ = DescribeTable("Every write to the cloud or the API server can fail, lose its reply, or be the last before a crash:", func(f flow) {
 	d := startDriver(driver.Settings{})
-	var await func()
 	Sweep{
 		Tap: d.tap, Stop: func() { d.stop() }, Start: d.start,
-		Prepare: func() (trigger func()) {
-			trigger, await = f(d)
-			return trigger
-		},
-		AwaitEnd: func() string {
-			await()
-			core.Settle()
-			state := k.DriverState()
-			for _, id := range d.ids() {
-				state += fmt.Sprintln(id, d.targetOf(id))
+		Prepare: func() (func(), func() string) {
+			trigger, await := f(d)
+			return trigger, func() string {
+				await()
+				core.Settle()
+				state := k.DriverState()
+				for _, id := range d.ids() {
+					state += fmt.Sprintln(id, d.targetOf(id))
+				}
+				return state
 			}
-			return state
 		},
 		Clear: func() {
 			d.stop()

@@ -15,17 +15,19 @@ var _ = Describe("A stale view", func() {
 	for _, f := range flows {
 		It("of any one kind does not change how "+f.name+" ends", func() {
 			mgr := newManager()
-			want := f.play(mgr, undisturbed)
+			trigger, awaitEnd := f.prepare(mgr)
+			trigger()
+			want := awaitEnd()
 			var holds []*wiretap.Fault
 			for _, resource := range watched {
 				By("holding back " + resource)
 				clearAll()
-				Expect(f.play(mgr, func(trigger func()) {
-					holds = append(holds, mgr.Tap.Hold(resource).MayNotFire()) // No flow touches every kind.
-					trigger()
-					mgr.Settle(resource)
-					mgr.Tap.Release(resource)
-				})).To(Equal(want))
+				trigger, awaitEnd := f.prepare(mgr)
+				holds = append(holds, mgr.Tap.Hold(resource).MayNotFire()) // No flow touches every kind.
+				trigger()
+				mgr.Settle(resource)
+				mgr.Tap.Release(resource)
+				Expect(awaitEnd()).To(Equal(want))
 			}
 			Expect(holds).To(ContainElement(Satisfy((*wiretap.Fault).Fired)))
 		})

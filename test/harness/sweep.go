@@ -16,10 +16,8 @@ type Sweep struct {
 	// Tap is the program's, and Stop and Start restart it with empty memory.
 	Tap         *wiretap.Tap
 	Stop, Start func()
-	// Prepare sets the scene, and returns what sets the flow off.
-	Prepare func() (trigger func())
-	// AwaitEnd waits until the flow is over, and describes how things stand.
-	AwaitEnd func() string
+	// Prepare sets the scene. It returns what sets the flow off, and what waits for its end and describes that.
+	Prepare func() (trigger func(), awaitEnd func() string)
 	// Clear empties the cluster between two plays.
 	Clear func()
 }
@@ -27,10 +25,10 @@ type Sweep struct {
 // Run makes the whole sweep.
 func (s Sweep) Run() {
 	ginkgo.GinkgoHelper()
-	trigger := s.Prepare()
+	trigger, awaitEnd := s.Prepare()
 	s.Tap.Forget()
 	trigger()
-	want := s.AwaitEnd()
+	want := awaitEnd()
 	points := s.writePoints()
 	gomega.Expect(points).NotTo(gomega.BeEmpty())
 	ginkgo.AddReportEntry("write points", len(points), ginkgo.ReportEntryVisibilityFailureOrVerbose)
@@ -42,7 +40,7 @@ func (s Sweep) Run() {
 		}{{"fails", wiretap.Fail}, {"loses its reply", wiretap.LoseReply}, {"is followed by a crash", nil}} {
 			ginkgo.By(fmt.Sprintf("%+v %s", point, fault.name))
 			s.Clear()
-			trigger := s.Prepare()
+			trigger, awaitEnd := s.Prepare()
 			s.Tap.Forget()
 			if fault.action == nil {
 				s.crashAfter(point, trigger)
@@ -51,7 +49,7 @@ func (s Sweep) Run() {
 				trigger()
 				gomega.Eventually(rule.Hits).Should(gomega.Equal(1))
 			}
-			gomega.Expect(s.AwaitEnd()).To(gomega.Equal(want))
+			gomega.Expect(awaitEnd()).To(gomega.Equal(want))
 		}
 	}
 }
@@ -94,7 +92,9 @@ func (p writePoint) match() wiretap.Match {
 func (s Sweep) writePoints() []writePoint {
 	var points []writePoint
 	counts := map[writePoint]int{}
-	for _, r := range s.Tap.Requests(func(r wiretap.Request) bool { return r.IsWrite() && !r.IsSentinel() && r.Status < http.StatusMultipleChoices }) {
+	for _, r := range s.Tap.Requests(func(r wiretap.Request) bool {
+		return r.IsWrite() && !r.IsSentinel() && r.Status < http.StatusMultipleChoices
+	}) {
 		kind := writePoint{request: r.String(), name: r.Name}
 		counts[kind]++
 		points = append(points, writePoint{request: kind.request, name: kind.name, nth: counts[kind]})

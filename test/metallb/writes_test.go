@@ -35,17 +35,15 @@ func boundClaim(policy v1alpha1.ReclaimPolicy) *v1alpha1.IPAddressClaim {
 }
 
 var _ = DescribeTable("Every write point of the driver can fail, lose its reply, or be the last before a crash:", Label("sweep"), func(f flow) {
-	var await func()
 	Sweep{
 		Tap: rangeDriver.tap, Stop: func() { rangeDriver.stop() }, Start: func() { rangeDriver.start(false) },
-		Prepare: func() (trigger func()) {
-			trigger, await = f()
-			return trigger
-		},
-		AwaitEnd: func() string {
-			await()
-			core.Settle()
-			return k.DriverState() + configuration()
+		Prepare: func() (func(), func() string) {
+			trigger, await := f()
+			return trigger, func() string {
+				await()
+				core.Settle()
+				return k.DriverState() + configuration()
+			}
 		},
 		Clear: func() {
 			k.WipeUntilEmpty()
