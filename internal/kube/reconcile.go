@@ -12,8 +12,9 @@ import (
 const (
 	// ReconcileTimeout is shorter than the 30 seconds that a stopping manager waits for its workers.
 	ReconcileTimeout = 20 * time.Second
-	// MinBackoff and MaxBackoff bound the time between two tries of something that fails.
+	// MinBackoff is the time before the second try of something that fails.
 	MinBackoff = 5 * time.Millisecond
+	// MaxBackoff is the most that this time grows to.
 	MaxBackoff = 30 * time.Second
 )
 

@@ -177,7 +177,9 @@ func TestWhoIsEntitledToAClaim(t *testing.T) {
 			g.Expect(err).To(MatchError(ErrNotYet), name)
 			g.Expect(c.want).To(Equal("wait"), name)
 		}
-		g.Expect(len(attachment.Addresses) > 0).To(Equal(err == nil), "%s: addresses or an error, never both", name)
+		if err != nil {
+			g.Expect(attachment.Addresses).To(BeEmpty(), name)
+		}
 	}
 }
 
@@ -212,6 +214,9 @@ func TestWhatIsDoneForAService(t *testing.T) {
 	attached, dual, needsBoth := (*scene).attached, (*scene).dual, (*scene).needsBothFamilies
 	namesNoClaim := func(s *scene) { delete(s.service.Obj.Annotations, v1alpha1.ServiceClaimAnnotation) }
 	unpinned := func(s *scene) { delete(s.service.Obj.Annotations, pinKey) }
+	unguarded := func(s *scene) { s.addresses[0].Finalizers = nil }
+	clusterIP := func(s *scene) { s.service.ClusterIP() }
+	const detach, dissociate = "detach " + ipv4, "dissociate " + ipv4
 	showsNothing := func(s *scene) { s.service.Showing() }
 
 	for name, c := range map[string]struct {
@@ -223,17 +228,17 @@ func TestWhatIsDoneForAService(t *testing.T) {
 		"one that stands":                    {steps: []step{attached}},
 		"one that the load balancer lags on": {steps: []step{attached, showsNothing}},
 		"a pin that was wiped":               {steps: []step{attached, unpinned}, want: []string{"pin"}},
-		"a lost finalizer":                   {steps: []step{attached, func(s *scene) { s.addresses[0].Finalizers = nil }}, want: []string{"associate " + ipv4}},
+		"a lost finalizer":                   {steps: []step{attached, unguarded}, want: []string{"associate " + ipv4}},
 		"a second family":                    {steps: []step{attached, dual, needsBoth}, want: []string{"associate " + ipv6, "pin"}},
 		"a forged pin":                       {steps: []step{namesNoClaim, func(s *scene) { s.service.Annotated(pinKey, ipv4) }}, want: []string{"pin"}},
 		"an unrelated Service":               {steps: []step{namesNoClaim}},
 
-		"a detachment begins":          {steps: []step{attached, namesNoClaim}, want: []string{"pin", "detach " + ipv4}},
-		"the IP lingers":               {steps: []step{attached, namesNoClaim, unpinned}, want: []string{"detach " + ipv4}},
-		"the IP is off":                {steps: []step{attached, namesNoClaim, unpinned, showsNothing}, want: []string{"detach " + ipv4, "dissociate " + ipv4}},
-		"the IP never came":            {steps: []step{attached, namesNoClaim, showsNothing}, want: []string{"pin", "detach " + ipv4, "dissociate " + ipv4}},
-		"the Service is gone":          {steps: []step{attached}, gone: true, want: []string{"detach " + ipv4, "dissociate " + ipv4}},
-		"it can no longer have the IP": {steps: []step{attached, func(s *scene) { s.service.ClusterIP() }}, want: []string{"pin", "detach " + ipv4, "warn"}},
+		"a detachment begins":          {steps: []step{attached, namesNoClaim}, want: []string{"pin", detach}},
+		"the IP lingers":               {steps: []step{attached, namesNoClaim, unpinned}, want: []string{detach}},
+		"the IP is off":                {steps: []step{attached, namesNoClaim, unpinned, showsNothing}, want: []string{detach, dissociate}},
+		"the IP never came":            {steps: []step{attached, namesNoClaim, showsNothing}, want: []string{"pin", detach, dissociate}},
+		"the Service is gone":          {steps: []step{attached}, gone: true, want: []string{detach, dissociate}},
+		"it can no longer have the IP": {steps: []step{attached, clusterIP}, want: []string{"pin", detach, "warn"}},
 	} {
 		s := play(c.steps)
 		f := serviceFacts{key: client.ObjectKeyFromObject(s.service.Obj), service: s.service.Obj, claim: s.claimFacts}

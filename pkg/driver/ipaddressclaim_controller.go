@@ -162,8 +162,8 @@ func (r *claimReconciler) provision(ctx context.Context, a *allocation, claim *v
 }
 
 // isUnchanged reads the claim again, and reports whether it still asks for the same address.
-func (r *claimReconciler) isUnchanged(ctx context.Context, reader client.Reader, seen *v1alpha1.IPAddressClaim, family v1alpha1.Family) (bool, error) {
-	claim, err := kube.Get[v1alpha1.IPAddressClaim](ctx, reader, client.ObjectKeyFromObject(seen))
+func (r *claimReconciler) isUnchanged(ctx context.Context, from client.Reader, seen *v1alpha1.IPAddressClaim, family v1alpha1.Family) (bool, error) {
+	claim, err := kube.Get[v1alpha1.IPAddressClaim](ctx, from, client.ObjectKeyFromObject(seen))
 	return r.asksFor(claim, family) && claim.UID == seen.UID && claim.Spec == seen.Spec && claim.Status.ClassName == seen.Status.ClassName, err
 }
 

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -73,7 +74,7 @@ func (r *classReconciler) Reconcile(ctx context.Context, request ctrl.Request) (
 
 // verdictOf tells a Problem, which is a verdict on the class, from a failure to reach one.
 func verdictOf(err error) (outcome, error) {
-	if problem := asProblem(err); problem != nil {
+	if problem, ok := errors.AsType[*Problem](err); ok {
 		return outcome{problem: problem, retryAfter: problem.RetryAfter}, nil
 	}
 	return outcome{}, err

@@ -57,19 +57,20 @@ func TestKeysDifferAndFitALabel(t *testing.T) {
 	}
 	g.Expect(keys).To(HaveLen(5))
 	// Providers store keys, so a later version must make the same ones.
-	g.Expect((&allocation{claimFamily: claimFamily{family: v1alpha1.FamilyIPv4}, claimUID: "uid", class: fixtures.Public}).key()).To(Equal("uid-ipv4-efa1f375"))
+	known := allocation{claimFamily: claimFamily{family: v1alpha1.FamilyIPv4}, claimUID: "uid", class: fixtures.Public}
+	g.Expect(known.key()).To(Equal("uid-ipv4-efa1f375"))
 }
 
-func reserved(ip, id string) *v1alpha1.IPAddress {
-	address := fixtures.Address(ip).Obj
+func reserved() *v1alpha1.IPAddress {
+	address := fixtures.Address(ipv4).Obj
 	address.UID, address.Annotations = uuid.NewUUID(), map[string]string{KeyAnnotation: "key"}
-	address.Spec.Source = v1alpha1.AddressSource{ProviderRef: &v1alpha1.ProviderReference{ID: id}}
+	address.Spec.Source = v1alpha1.AddressSource{ProviderRef: &v1alpha1.ProviderReference{ID: "a"}}
 	return address
 }
 
 func TestWhichReservationsGoWithTheirAddress(t *testing.T) {
 	g := NewWithT(t)
-	own, adopted, lost, twin := reserved(ipv4, "a"), reserved(ipv4, "a"), reserved(ipv4, "a"), reserved(ipv4, "a")
+	own, adopted, lost, twin := reserved(), reserved(), reserved(), reserved()
 	adopted.Annotations, lost.Status.Phase = nil, v1alpha1.AddressLost
 	g.Expect(mustRelease(own, []v1alpha1.IPAddress{*own})).To(BeTrue())
 	g.Expect(mustRelease(fixtures.Address(ipv4).Obj, nil)).To(BeFalse(), "the object is the only record")
@@ -106,7 +107,7 @@ func TestWhoMayShowAnIP(t *testing.T) {
 }
 
 func TestOneListProvesNeitherALossNorAnOrphan(t *testing.T) {
-	g, address, c := NewWithT(t), reserved(ipv4, "a"), &comparison{}
+	g, address, c := NewWithT(t), reserved(), &comparison{}
 	own := Reservation{ID: "a", IP: address.IP(), Key: "key"}
 	orphan, handMade := Reservation{ID: "b", IP: netip.MustParseAddr(ipv6), Key: "key"}, Reservation{ID: "c", IP: netip.MustParseAddr("192.0.2.1")}
 	list := func(second int64, reservations ...Reservation) {
@@ -136,7 +137,8 @@ func TestANameGivesTheLeaseAndTheFinalizer(t *testing.T) {
 	g := NewWithT(t)
 	for _, name := range []string{"acme.example.com", "example.com/acme"} {
 		d := Driver{Name: name}
-		g.Expect([]string{d.LeaseName(), d.Finalizer(), d.programName()}).To(HaveExactElements("acme.example.com", "acme.example.com/teardown", "acme-driver"))
+		g.Expect([]string{d.LeaseName(), d.Finalizer(), d.programName()}).To(
+			HaveExactElements("acme.example.com", "acme.example.com/teardown", "acme-driver"))
 		g.Expect(d.validate(Settings{})).To(MatchError(ContainSubstring("no Provisioner")))
 	}
 	for _, name := range []string{"", "Acme", "a/b/c"} {

@@ -131,12 +131,13 @@ type outcome struct {
 // outcomeOf sorts the error of a call to the backend. The text of an unexpected error is for
 // the log alone, so users are told the fallback.
 func outcomeOf(err error, fallback *Problem) (outcome, error) {
-	switch problem := asProblem(err); {
+	problem, isProblem := errors.AsType[*Problem](err)
+	switch {
 	case err == nil || isThrottled(err) || kube.IsStale(err):
 		return outcome{}, err
 	case errors.Is(err, ErrNotYet):
 		return outcome{retryAfter: backendRetry}, nil
-	case problem != nil:
+	case isProblem:
 		return outcome{problem: problem, retryAfter: cmp.Or(problem.RetryAfter, kube.MaxBackoff)}, nil
 	}
 	return outcome{problem: fallback}, err

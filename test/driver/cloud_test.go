@@ -31,7 +31,6 @@ var (
 	release    = wiretap.Is("create releases")
 	listing    = wiretap.Is("list reservations")
 	attachment = wiretap.Is("create attachments")
-	detachment = wiretap.Is("create detachments")
 )
 
 // fakeCloud is a provider and its backend in one. It picks each IP, takes no client token, lists what

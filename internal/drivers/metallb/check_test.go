@@ -43,8 +43,8 @@ func TestWhatMetalLBWouldNotAttach(t *testing.T) {
 		want     string
 		detaches bool
 	}{
-		"a plain Service":               {web(), class, own, "", false},
-		"its own pin of the same IP":    {web().Annotated(PinAnnotation, " "+ip), class, own, "", false},
+		"a plain Service":               {web(), class, own, "ok", false},
+		"its own pin of the same IP":    {web().Annotated(PinAnnotation, " "+ip), class, own, "ok", false},
 		"its own pin of another IP":     {web().Annotated(PinAnnotation, "192.0.2.2"), class, own, "AttachFailed: The Service asks for", true},
 		"a pool by name":                {web().Annotated(oldPrefix+poolKey, "old"), class, own, "AttachFailed: The Service asks for pool", true},
 		"a sharing key":                 {web().Annotated(prefix+sharingKey, "key"), class, own, "AttachFailed: A claim serves one Service", true},
@@ -52,9 +52,9 @@ func TestWhatMetalLBWouldNotAttach(t *testing.T) {
 		"a pool that is yet to be made": {web(), class, none, driver.ErrNotYet.Error(), false},
 		"a class that is not accepted":  {web(), refused, none, "AttachFailed: The driver has not accepted", false},
 		"a class that is gone":          {web(), nil, none, "AttachFailed: Class public does not exist", false},
-		"a gone class's pool":           {web(), nil, own, "", false},
+		"a gone class's pool":           {web(), nil, own, "ok", false},
 		"an idle IP of another pool":    {web(), class, foreign, "ForeignPool: MetalLB's pool old covers", false},
-		"an adopted IP of another pool": {web().Showing(ip), class, foreign, "", false},
+		"an adopted IP of another pool": {web().Showing(ip), class, foreign, "ok", false},
 	} {
 		verdict := func(isNew bool) string {
 			err := watching(c.pool).Check(driver.Attachment{
@@ -66,12 +66,14 @@ func TestWhatMetalLBWouldNotAttach(t *testing.T) {
 			if err != nil {
 				return err.Error()
 			}
-			return ""
+			return "ok"
 		}
 		g := NewWithT(t)
 		g.Expect(verdict(true)).To(HavePrefix(c.want), name)
-		g.Expect(verdict(true) == "").To(Equal(c.want == ""), name)
-		g.Expect(verdict(false) != "").To(Equal(c.detaches), name)
+		if !c.detaches {
+			c.want = "ok"
+		}
+		g.Expect(verdict(false)).To(HavePrefix(c.want), name)
 	}
 }
 
