@@ -43,6 +43,9 @@ func (s *suite) deleteObjects(ctx context.Context) error {
 		}
 		return len(left) == 0, nil
 	})
+	if wait.Interrupted(err) && len(left) > 0 {
+		return fmt.Errorf("waited %s for %v to be deleted", s.Timeout, left)
+	}
 	if err != nil {
 		return fmt.Errorf("deleting %v: %w", left, err)
 	}

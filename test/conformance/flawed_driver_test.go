@@ -212,7 +212,7 @@ func (d *flawedDriver) reconcileAddress(ctx context.Context, address *v1alpha1.I
 		address.Spec.ClaimRef = nil
 		_ = d.Update(ctx, address)
 		return
-	case *phase == v1alpha1.AddressReleased && d.flaw == deletesReleased:
+	case *phase == v1alpha1.AddressReleased && d.flaw == deletesReleased && before.Status.AssociatedTo == nil:
 		_ = d.Delete(ctx, address)
 		return
 	case !d.provider.Holds(id):
