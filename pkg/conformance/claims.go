@@ -120,5 +120,8 @@ func (s *suite) moveAddress(ctx context.Context, from binding, to *v1alpha1.IPAd
 	if err != nil {
 		return blocked("it needs to move an address to another claim: " + err.Error())
 	}
+	if isDeleted(address) {
+		return blocked("it needs to move an address to another claim, and the address was deleted on the way")
+	}
 	return nil
 }

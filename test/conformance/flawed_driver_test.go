@@ -213,7 +213,7 @@ func (d *flawedDriver) reconcileAddress(ctx context.Context, address *v1alpha1.I
 		_ = d.Update(ctx, address)
 		return
 	case *phase == v1alpha1.AddressReleased && d.flaw == deletesReleased && before.Status.AssociatedTo == nil:
-		_ = d.Delete(ctx, address)
+		_ = d.Delete(ctx, address, client.Preconditions{ResourceVersion: &address.ResourceVersion})
 		return
 	case !d.provider.Holds(id):
 		*phase = v1alpha1.AddressLost
