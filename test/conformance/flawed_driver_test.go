@@ -212,8 +212,8 @@ func (d *flawedDriver) reconcileAddress(ctx context.Context, address *v1alpha1.I
 		address.Spec.ClaimRef = nil
 		_ = d.Update(ctx, address)
 		return
-	case *phase == v1alpha1.AddressReleased && d.flaw == deletesReleased:
-		_ = d.Delete(ctx, address)
+	case *phase == v1alpha1.AddressReleased && d.flaw == deletesReleased && before.Status.AssociatedTo == nil:
+		_ = d.Delete(ctx, address, client.Preconditions{ResourceVersion: &address.ResourceVersion})
 		return
 	case !d.provider.Holds(id):
 		*phase = v1alpha1.AddressLost
