@@ -8,7 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -263,43 +262,4 @@ func (r *claimReconciler) leaveWaitlist(a *allocation) {
 	if r.Waitlist != nil {
 		r.Waitlist.Leave(a.key())
 	}
-}
-
-// rememberUncached finds the addresses that an earlier leader created and this one's cache still lacks.
-func (r *claimReconciler) rememberUncached(ctx context.Context) error {
-	var all v1alpha1.IPAddressList
-	if err := r.live.List(ctx, &all); err != nil {
-		return err
-	}
-	for _, address := range all.Items {
-		ref := address.Spec.ClaimRef
-		if ref == nil || ref.UID == "" || !address.IP().IsValid() || address.DeletionTimestamp != nil {
-			continue
-		}
-		cached, err := kube.Get[v1alpha1.IPAddress](ctx, r.client, clusterScoped(address.Name))
-		if err != nil {
-			return err
-		}
-		if cached != nil && cached.UID == address.UID {
-			continue
-		}
-		claim, err := kube.Get[v1alpha1.IPAddressClaim](ctx, r.live, claimOf(&address))
-		if err != nil {
-			return err
-		}
-		if !r.asksFor(claim, address.Family()) || claim.UID != ref.UID {
-			continue
-		}
-		r.allocations.add(&allocation{
-			claimFamily: claimFamily{claimOf(&address), address.Family()}, claimUID: ref.UID, class: address.Spec.ClassName,
-			reservation: Reservation{IP: address.IP(), ID: providerID(&address)},
-			sent: &v1alpha1.IPAddress{
-				ObjectMeta: metav1.ObjectMeta{Name: address.Name, Annotations: address.Annotations, Finalizers: address.Finalizers}, Spec: address.Spec,
-			},
-		})
-		if r.Waitlist != nil {
-			r.Waitlist.Skip(address.IP())
-		}
-	}
-	return nil
 }

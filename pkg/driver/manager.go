@@ -10,7 +10,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -91,7 +90,7 @@ func (s *shared) lead(ctx context.Context, h *Handle, elected bool) error {
 		s.drains.startAll()
 	}
 	stopping := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-		err := s.catchUp(ctx, h)
+		err := s.catchUp(ctx)
 		if err != nil {
 			logger.Error(err, "Could not catch up with the API server yet")
 		}
@@ -113,20 +112,4 @@ func (s *shared) lead(ctx context.Context, h *Handle, elected bool) error {
 	}
 	<-ctx.Done()
 	return nil
-}
-
-func (s *shared) catchUp(ctx context.Context, h *Handle) error {
-	if s.Lister != nil {
-		var system corev1.Namespace
-		if err := s.live.Get(ctx, clusterScoped(metav1.NamespaceSystem), &system); err != nil {
-			return fmt.Errorf("reading the cluster's identity: %w", err)
-		}
-		s.cluster = string(system.UID)
-	}
-	if s.CatchUp != nil {
-		if err := s.CatchUp(ctx); err != nil {
-			return err
-		}
-	}
-	return h.claims.rememberUncached(ctx)
 }

@@ -64,7 +64,7 @@ func (r *serviceReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 		return ctrl.Result{}, err
 	}
 	if p := r.planFor(facts); !r.isDue(p) {
-		warn(r.recorder, key, p.service, p.warning)
+		r.warn(key, p.service, p.warning)
 		return ctrl.Result{}, nil
 	}
 
@@ -73,11 +73,20 @@ func (r *serviceReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 		left.problem = Problemf(ReasonAttachFailed, "The API server refuses the driver's write: ask an admin to allow it (%v).", err)
 	}
 	if left.problem != nil && p.service != nil {
-		warn(r.recorder, key, p.service, left.problem)
+		r.warn(key, p.service, left.problem)
 	} else if err == nil && left.retryAfter == 0 {
-		warn(r.recorder, key, p.service, p.warning)
+		r.warn(key, p.service, p.warning)
 	}
 	return ctrl.Result{RequeueAfter: left.retryAfter}, err
+}
+
+// warn keeps a Service's one warning up to date.
+func (r *serviceReconciler) warn(key types.NamespacedName, service *corev1.Service, problem *Problem) {
+	if problem == nil {
+		r.recorder.ClearWarning(key)
+		return
+	}
+	r.recorder.WarnOnce(service, problem.warning())
 }
 
 func (r *serviceReconciler) isDue(p plan) bool {

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	toolsevents "k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -111,73 +109,4 @@ func (s *shared) getOwnAddress(ctx context.Context, reader client.Reader, name s
 		return nil, nil, nil
 	}
 	return address, class, nil
-}
-
-// warn keeps an object's one warning up to date. Without a problem it needs no object.
-func warn(recorder *kube.Recorder, key types.NamespacedName, on client.Object, problem *Problem) {
-	if problem == nil {
-		recorder.ClearWarning(key)
-		return
-	}
-	recorder.WarnOnce(on, problem.warning())
-}
-
-// outcome is what is left after a try: something to tell users, and when to try again. Both are optional.
-type outcome struct {
-	problem    *Problem
-	retryAfter time.Duration
-}
-
-// outcomeOf sorts the error of a call to the backend. The text of an unexpected error is for
-// the log alone, so users are told the fallback.
-func outcomeOf(err error, fallback *Problem) (outcome, error) {
-	problem, isProblem := errors.AsType[*Problem](err)
-	switch {
-	case err == nil || isThrottled(err) || kube.IsStale(err):
-		return outcome{}, err
-	case errors.Is(err, ErrNotYet):
-		return outcome{retryAfter: backendRetry}, nil
-	case isProblem:
-		return outcome{problem: problem, retryAfter: cmp.Or(problem.RetryAfter, kube.MaxBackoff)}, nil
-	}
-	return outcome{problem: fallback}, err
-}
-
-// and keeps the first problem, and the earlier retry.
-func (o outcome) and(other outcome) outcome {
-	if o.problem == nil {
-		o.problem = other.problem
-	}
-	if o.retryAfter == 0 || other.retryAfter > 0 && other.retryAfter < o.retryAfter {
-		o.retryAfter = other.retryAfter
-	}
-	return o
-}
-
-// The functions that map a change to requests drop the errors of lists, which a synced cache gives only when it stops.
-
-// onOurClass maps a change of one of the driver's classes to requests.
-func (s *shared) onOurClass(forClass func(ctx context.Context, class string) []ctrl.Request) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, class client.Object) []ctrl.Request {
-		if !s.isOurs(class.(*v1alpha1.IPAddressClass)) {
-			return nil
-		}
-		return forClass(ctx, class.GetName())
-	})
-}
-
-// requestFor returns no request for the zero key.
-func requestFor(key types.NamespacedName) []ctrl.Request {
-	if key.Name == "" {
-		return nil
-	}
-	return []ctrl.Request{{NamespacedName: key}}
-}
-
-func requestsFor[T any, P kube.Pointer[T]](objects []T) []ctrl.Request {
-	requests := make([]ctrl.Request, len(objects))
-	for i := range objects {
-		requests[i].NamespacedName = client.ObjectKeyFromObject(P(&objects[i]))
-	}
-	return requests
 }

@@ -13,6 +13,7 @@ import (
 
 	"sdn.cozystack.io/address-controller/pkg/conformance"
 	"sdn.cozystack.io/address-controller/test/controlplane"
+	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
 )
 
@@ -75,6 +76,9 @@ var _ = Describe("The example driver", func() {
 		Expect(cloud.ListReservations(ctx)).To(BeEmpty())
 
 		k.Shell("apply", "-f", "examples/driver/deploy.yaml", "-f", "examples/driver/class.yaml")
+		// With this, the suite can make ClassResolved False and leave the claim's spec alone.
+		class := Class("cloud")
+		k.Edit(class.Obj, func() { class.Reserved(map[string]string{"example.com/tenant": "true"}) })
 		start := func(flags ...string) *controlplane.Pod {
 			return k.StartPod("cloud-driver", "cloud-driver", k.Dir, append(flags, fmt.Sprint("--cloud-url=", cloud), "--list-interval=200ms")...)
 		}

@@ -14,10 +14,11 @@ import (
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/drivers/metallb"
 	"sdn.cozystack.io/address-controller/internal/drivers/ranges"
+	"sdn.cozystack.io/address-controller/pkg/conformance"
 	"sdn.cozystack.io/address-controller/pkg/driver"
-	"sdn.cozystack.io/address-controller/test/conformance"
 	. "sdn.cozystack.io/address-controller/test/fixtures"
 	. "sdn.cozystack.io/address-controller/test/harness"
+	"sdn.cozystack.io/address-controller/test/wiretap"
 )
 
 var _ = It("An IP goes from claim to Service to Service, and on through dual-stack, auto-claim, theft and exhaustion", func() {
@@ -61,23 +62,32 @@ var _ = It("An IP goes from claim to Service to Service, and on through dual-sta
 
 var _ = It("The conformance program passes the driver", func(ctx context.Context) {
 	accepted(Class(Public).Ranged(usual))
-	program, err := k.Build(ctx, "./test/conformance/runner", "conformance")
+	program, err := k.Build(ctx, "./cmd/conformance", "conformance")
 	k.Must(err)
 	junit := filepath.Join(k.Dir, "junit.xml")
 	run, err := k.Run(program, "--kubeconfig="+k.Kubeconfig, "--class="+Public, "--features=ipv6,dual-stack,association,conflict",
-		"--junit="+junit, "--quiet=500ms")
+		"--junit="+junit, "--quiet=500ms", "--strict")
 	k.Must(err)
 	Expect(run.ExitCode()).To(BeZero(), run.Log())
 	Expect(regexp.MustCompile(`(?m)^\d\. .* passed$`).FindAllString(run.Log(), -1)).To(HaveLen(6), run.Log())
+	Expect(run.Log()).To(MatchRegexp(`Further duties +passed`))
 	Expect(os.ReadFile(junit)).To(And(ContainSubstring(`<testcase name="attaches-dual-stack"`), Not(ContainSubstring("<failure"))))
 	Expect(k.Objects()).To(ContainElement(HaveField("ObjectMeta.Name", Public)))
 
 	accepted(Class("six").Ranged(`{addresses: ["2001:db8:6::/64"], metallb: {}}`))
 	report, err := conformance.Run(ctx, conformance.Config{
 		Cluster: k.Config, Class: "six", Family: v1alpha1.FamilyIPv6, Features: []conformance.Feature{conformance.Conflict}, Quiet: time.Millisecond,
+		Restart: func(context.Context) error {
+			defer rangeDriver.tap.Always(wiretap.Request.IsWrite, wiretap.Fail).MayNotFire().End()
+			rangeDriver.stop()
+			rangeDriver.start(false)
+			return nil
+		},
 	})
 	k.Must(err)
 	Expect([]conformance.Verdict{report.Verdict(1), report.Verdict(2), report.Verdict(6)}).To(HaveEach(conformance.Passed), report.String())
+
+	Expect(report).To(ContainElement(And(HaveField("Check", "survives-a-crash"), HaveField("Verdict", conformance.Passed))))
 
 	blind, err := k.RunWithEnv([]string{"KUBECONFIG=" + k.Kubeconfig}, program, "--class="+Public)
 	k.Must(err)

@@ -1,0 +1,41 @@
+package driver
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/types"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/kube"
+)
+
+// The functions that map a change to requests drop the errors of lists, which a synced cache gives only when it stops.
+
+// onOurClass maps a change of one of the driver's classes to requests.
+func (s *shared) onOurClass(forClass func(ctx context.Context, class string) []ctrl.Request) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, class client.Object) []ctrl.Request {
+		if !s.isOurs(class.(*v1alpha1.IPAddressClass)) {
+			return nil
+		}
+		return forClass(ctx, class.GetName())
+	})
+}
+
+// requestFor returns no request for the zero key.
+func requestFor(key types.NamespacedName) []ctrl.Request {
+	if key.Name == "" {
+		return nil
+	}
+	return []ctrl.Request{{NamespacedName: key}}
+}
+
+func requestsFor[T any, P kube.Pointer[T]](objects []T) []ctrl.Request {
+	requests := make([]ctrl.Request, len(objects))
+	for i := range objects {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(P(&objects[i]))
+	}
+	return requests
+}
