@@ -82,11 +82,30 @@ vet: ## Run go vet.
 	go vet -tags lab,released ./...
 	go -C examples/driver vet ./...
 
+# RACE=1 turns on the race detector, which needs a C compiler, for the unit, integration and driver suites.
+RACE_TEST = $(if $(RACE),CGO_ENABLED=1 go test -race,go test) -count 1 -timeout 25m
+UNIT = ./api/... ./cmd/... ./internal/... ./pkg/... ./test/compat ./test/invariants ./test/lab ./test/wiretap
+# Whatever no other line of the targets below runs.
+OTHER = $(filter-out $(shell go list $(UNIT) ./test/integration ./test/metallb ./test/driver ./test/fault),$(shell go list ./...))
+
+.PHONY: test-unit
+test-unit: ## Run the tests that need no control plane, in seconds.
+	$(RACE_TEST) $(UNIT) $(ARGS)
+
 # One package at a time, since each suite starts a control plane.
 .PHONY: test
-test: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run the tests that need only Go and make. Pass go test flags in ARGS.
-	go test -p 1 -count 1 -timeout 25m $$(go list ./... | grep -v /test/fault) $(ARGS)
+test: test-unit control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run the tests that need only Go and make, but for test-driver. Pass go test flags in ARGS.
+	$(RACE_TEST) ./test/integration $(ARGS)
+	$(RACE_TEST) ./test/metallb -ginkgo.label-filter '!sweep' $(ARGS)
+	@echo 'go test of the other packages'
+	@go test -p 1 -count 1 -timeout 25m $(OTHER) $(ARGS)
 	@$(MAKE) --no-print-directory test-fault
+
+# The library's specs mostly wait for a slow cloud, so they run beside the sweep.
+.PHONY: test-driver
+test-driver: control-plane $(METALLB) ## Test the driver library and the example driver, and strike the range driver at every write.
+	$(RACE_TEST) ./test/metallb -ginkgo.label-filter sweep $(ARGS) & sweep=$$!; \
+	$(RACE_TEST) ./test/driver $(ARGS) || { wait; exit 1; }; wait $$sweep
 
 # The specs that wait for a lease to run out use little CPU, so they run beside the rest.
 .PHONY: test-fault
@@ -95,7 +114,7 @@ test-fault: control-plane ## Run the quick fault tests alone.
 	go test -count 1 ./test/fault -ginkgo.label-filter '!leases' $(ARGS) || { wait; exit 1; }; wait $$leases
 
 .PHONY: test-race
-test-race: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run the same tests under the race detector, which needs a C compiler.
+test-race: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run all of test and test-driver under the race detector, which needs a C compiler.
 	CGO_ENABLED=1 go test -race -p 1 -count 1 -timeout 45m ./... $(ARGS)
 
 .PHONY: test-alerts

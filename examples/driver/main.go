@@ -54,6 +54,7 @@ func (b *backend) Allocate(ctx context.Context, request driver.Request) (driver.
 	return driver.Reservation{ID: ip.ID, IP: ip.Address}, translate(err)
 }
 
+// Release can go by the ID alone, since this cloud never uses one twice.
 func (b *backend) Release(ctx context.Context, reservation driver.Reservation) error {
 	return translate(ignoreNotFound(b.cloud.Delete(ctx, reservation.ID)))
 }
@@ -80,7 +81,7 @@ func (b *backend) Check(attachment driver.Attachment) error {
 func (b *backend) Attach(ctx context.Context, attachment driver.Attachment) error {
 	var ingress []corev1.LoadBalancerIngress
 	for _, address := range attachment.Addresses {
-		if err := b.cloud.Route(ctx, address.Spec.Source.ProviderRef.ID, string(attachment.Service.UID)); err != nil {
+		if err := b.cloud.Route(ctx, address.Spec.Source.ProviderRef.ID, client.ObjectKeyFromObject(attachment.Service).String()); err != nil {
 			return translate(err)
 		}
 		ingress = append(ingress, corev1.LoadBalancerIngress{IP: address.IP().String()})
@@ -91,7 +92,7 @@ func (b *backend) Attach(ctx context.Context, attachment driver.Attachment) erro
 // Detach reports the IP as off at once, since this cloud has stopped routing it when it replies.
 func (b *backend) Detach(ctx context.Context, service *corev1.Service, address *v1alpha1.IPAddress) (bool, error) {
 	if ref := address.Spec.Source.ProviderRef; ref != nil {
-		if err := ignoreNotFound(b.cloud.Route(ctx, ref.ID, "")); err != nil {
+		if err := ignoreNotFound(b.cloud.Unroute(ctx, ref.ID, driver.AssociatedService(address).String())); err != nil {
 			return false, translate(err)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // The rules for teardown and trouble, as pure functions.
 
 // mustRelease reports whether a deleted address takes its reservation along (obligation 4). It is
-// given all addresses that record the same IP.
+// given all addresses that record the same IP or ID.
 func mustRelease(address *v1alpha1.IPAddress, recording []v1alpha1.IPAddress) bool {
 	switch {
 	case providerID(address) == "" || address.Annotations[KeyAnnotation] == "":
@@ -22,7 +22,8 @@ func mustRelease(address *v1alpha1.IPAddress, recording []v1alpha1.IPAddress) bo
 	case address.Status.Phase == v1alpha1.AddressLost:
 		return false // By now its ID may be somebody else's.
 	}
-	// An admin who deletes one of two records of an IP means to keep the other.
+	// An admin who deletes one of two records of an IP means to keep the other. And after an
+	// earlier Release, the provider may have given the ID to another claim's reservation.
 	return !slices.ContainsFunc(recording, func(twin v1alpha1.IPAddress) bool { return twin.UID != address.UID && !isGoingAway(&twin) })
 }
 

@@ -31,6 +31,7 @@ type Attacher interface {
 	// Detach takes the IP off the Service in the address's status.associatedTo, which is nil here if it
 	// is gone. It reports whether the IP is really off, and is called again every second until it is.
 	// No other Service gets the IP before that, nor while this one shows it in its status.
+	// Undo only what leads to that Service: the ID of a Lost address may be somebody else's by now.
 	Detach(ctx context.Context, service *corev1.Service, address *v1alpha1.IPAddress) (off bool, err error)
 }
 

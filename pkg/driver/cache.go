@@ -15,10 +15,11 @@ import (
 
 // The cache's indexes. byClass is a field selector of the API server too.
 const (
-	byClass   = v1alpha1.AddressClassField
-	byClaim   = "claim"
-	byIP      = "ip"
-	byService = "service"
+	byClass      = v1alpha1.AddressClassField
+	byClaim      = "claim"
+	byIP         = "ip"
+	byService    = "service"
+	byProviderID = "providerID"
 	// byFreePool has the addresses that the core can bind, under their freePool.
 	byFreePool = "free"
 )
@@ -31,6 +32,7 @@ func addIndexes(ctx context.Context, cache client.FieldIndexer) error {
 		kube.Index(ctx, cache, byClaim, func(a *v1alpha1.IPAddress) []string { return indexValue(claimOf(a)) }),
 		kube.Index(ctx, cache, byService, func(a *v1alpha1.IPAddress) []string { return indexValue(AssociatedService(a)) }),
 		kube.Index(ctx, cache, byIP, func(a *v1alpha1.IPAddress) []string { return []string{a.IP().String()} }),
+		kube.Index(ctx, cache, byProviderID, func(a *v1alpha1.IPAddress) []string { return []string{providerID(a)} }),
 		kube.Index(ctx, cache, byFreePool, func(a *v1alpha1.IPAddress) []string {
 			if a.Status.Phase != v1alpha1.AddressAvailable || a.Spec.ClaimRef != nil || a.Status.AssociatedTo != nil || a.DeletionTimestamp != nil {
 				return nil

@@ -78,14 +78,14 @@ func (c *comparison) next(l listing, consistencyDelay time.Duration) *comparison
 	recordedIDs, recordedIPs := sets.New[string](), sets.New[netip.Addr]()
 	for i := range l.addresses {
 		address := &l.addresses[i]
-		recordedIPs.Insert(address.IP())
 		if providerID(address) == "" {
+			recordedIPs.Insert(address.IP())
 			continue
 		}
-		recordedIDs.Insert(providerID(address))
 		reservation, found := byID[providerID(address)]
 		switch since := c.addresses[address.UID].missingSince; {
-		case found && reservation.IP == address.IP():
+		case found && records(address, reservation):
+			recordedIDs.Insert(reservation.ID)
 			next.addresses[address.UID] = entry{found: true, conflictsWith: reservation.ConflictsWith}
 		case since.IsZero():
 			next.addresses[address.UID] = entry{missingSince: l.ended}
@@ -103,6 +103,12 @@ func (c *comparison) next(l listing, consistencyDelay time.Duration) *comparison
 		}
 	}
 	return next
+}
+
+// records tells an address's own reservation from a later one, to which the provider has given its ID.
+func records(address *v1alpha1.IPAddress, reservation Reservation) bool {
+	key := address.Annotations[KeyAnnotation]
+	return reservation.IP == address.IP() && (key == "" || reservation.Key == "" || key == reservation.Key)
 }
 
 // takeInventory calls the Lister, wakes the addresses of which there is news, and deals with orphans.

@@ -2,7 +2,9 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -107,25 +109,43 @@ func (r *addressReconciler) tearDown(ctx context.Context, address *v1alpha1.IPAd
 	if wait := r.drains.remaining("", address.IP()); wait > 0 {
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}
-	recording, err := listAddresses(ctx, r.client, byIP, address.IP().String())
-	if err != nil {
-		return ctrl.Result{}, err
+	left, err := r.releaseReservation(ctx, address)
+	if left.problem != nil {
+		r.recorder.WarnOnce(address, left.problem.warning())
 	}
-	if mustRelease(address, recording) {
-		// A release cannot be taken back, so the cache's word is not enough.
-		live, err := kube.Get[v1alpha1.IPAddress](ctx, r.live, client.ObjectKeyFromObject(address))
-		if live == nil || live.ResourceVersion != address.ResourceVersion {
-			return ctrl.Result{}, err // The change wakes it again.
-		}
-		if err := r.release(ctx, Reservation{IP: address.IP(), ID: providerID(address), Key: address.Annotations[KeyAnnotation]}); err != nil {
-			failed, err := outcomeOf(err, Problemf(ReasonReleaseFailed, "The driver could not release %s, and keeps trying: read its log.", address.IP()))
-			if failed.problem != nil {
-				r.recorder.WarnOnce(address, failed.problem.warning())
-			}
-			return ctrl.Result{RequeueAfter: failed.retryAfter}, err
-		}
+	if err != nil || left.retryAfter > 0 {
+		return ctrl.Result{RequeueAfter: left.retryAfter}, err
 	}
 	return ctrl.Result{}, kube.Patch(ctx, r.client, address, func() { controllerutil.RemoveFinalizer(address, r.Finalizer()) })
+}
+
+// releaseReservation asks for a retry unless the address may go.
+func (r *addressReconciler) releaseReservation(ctx context.Context, address *v1alpha1.IPAddress) (outcome, error) {
+	if providerID(address) == "" {
+		return outcome{}, nil
+	}
+	sameIP, ipErr := listAddresses(ctx, r.client, byIP, address.IP().String())
+	sameID, idErr := listAddresses(ctx, r.client, byProviderID, providerID(address))
+	showing, showingErr := listServices(ctx, r.client, byIP, address.IP().String())
+	if err := errors.Join(ipErr, idErr, showingErr); err != nil {
+		return outcome{}, err
+	}
+	// Another driver's provider may use the same IDs.
+	sameID = slices.DeleteFunc(sameID, func(other v1alpha1.IPAddress) bool { return !slices.Contains(other.Finalizers, r.Finalizer()) })
+	if !mustRelease(address, append(sameIP, sameID...)) {
+		return outcome{}, nil
+	}
+	if len(showing) > 0 {
+		return outcomeOf(Problemf(ReasonReleaseFailed, "Service %s still shows %s: take the IP off that Service, or delete it.",
+			client.ObjectKeyFromObject(&showing[0]), address.IP()), nil)
+	}
+	// A release cannot be taken back, so the cache's word is not enough.
+	live, err := kube.Get[v1alpha1.IPAddress](ctx, r.live, client.ObjectKeyFromObject(address))
+	if live == nil || live.ResourceVersion != address.ResourceVersion {
+		return outcome{retryAfter: cacheRetry}, err
+	}
+	err = r.release(ctx, Reservation{IP: address.IP(), ID: providerID(address), Key: address.Annotations[KeyAnnotation]})
+	return outcomeOf(err, Problemf(ReasonReleaseFailed, "The driver could not release %s, and keeps trying: read its log.", address.IP()))
 }
 
 func (r *addressReconciler) reportIntruder(ctx context.Context, address *v1alpha1.IPAddress, intruder *corev1.Service) (ctrl.Result, error) {

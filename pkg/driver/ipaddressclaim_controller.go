@@ -73,9 +73,19 @@ func (r *claimReconciler) reconcileFamily(ctx context.Context, of claimFamily, c
 	}
 	a := r.allocations.get(of)
 	if a != nil && (!lacks || !a.isFor(claim)) {
-		if err := r.finish(ctx, a); err != nil {
-			return outcome{}, err
+		// The claim may ask again, with the same key, before the provider shows the last call's effect.
+		if wait := time.Until(a.notBefore); wait > 0 && a.sent == nil && claim != nil && claim.UID == a.claimUID {
+			return outcome{retryAfter: wait}, nil
 		}
+		if err := r.releaseUnused(ctx, a); err != nil {
+			if !lacks {
+				return outcome{}, err
+			}
+			// Another try must not hold up the claim's next address.
+			log.FromContext(ctx).Error(err, "Leaving a reservation as an orphan", "id", a.reservation.ID)
+		}
+		r.leaveWaitlist(a)
+		r.allocations.remove(a)
 		a = nil
 	}
 	if !lacks {
@@ -183,6 +193,7 @@ func (r *claimReconciler) allocate(ctx context.Context, a *allocation, request R
 	if v1alpha1.FamilyOf(reservation.IP) != a.family || reservation.IP.Zone() != "" {
 		return fmt.Errorf("the Provisioner was asked for an %s address, and returned %q", a.family, reservation.IP)
 	}
+	reservation.Key = request.Key
 	a.reservation, a.calledAt = reservation, began
 	return nil
 }
@@ -230,6 +241,10 @@ func (r *claimReconciler) collide(ctx context.Context, a *allocation, existing *
 		// An earlier try made it, or it is the claim's last address and about to go.
 		return outcome{retryAfter: missedEventRetry}, nil
 	}
+	if a.reservation.ID != "" && isGoingAway(existing) {
+		// The provider has given the IP out again, and its last address is about to go.
+		return outcome{retryAfter: backendRetry}, nil
+	}
 	// It is somebody else's: neither use it nor release it, and go on with the next key.
 	log.FromContext(ctx).Info("Skipping an IP that another address records", "ip", a.reservation.IP, "address", existing.Name)
 	if r.Waitlist != nil {
@@ -242,20 +257,16 @@ func (r *claimReconciler) collide(ctx context.Context, a *allocation, existing *
 	return outcome{retryAfter: min(time.Duration(a.skipped)*kube.MinBackoff, kube.MaxBackoff)}, nil
 }
 
-// finish ends an allocation. A reservation that no address came to record is given back.
-func (r *claimReconciler) finish(ctx context.Context, a *allocation) error {
-	if a.reservation.ID != "" && a.sent == nil {
-		recorded, err := r.isRecorded(ctx, a.reservation)
-		if err == nil && !recorded {
-			err = r.release(ctx, a.reservation)
-		}
-		if err != nil {
-			return err
-		}
+// releaseUnused gives back a reservation that no address came to record.
+func (r *claimReconciler) releaseUnused(ctx context.Context, a *allocation) error {
+	if a.reservation.ID == "" || a.sent != nil {
+		return nil
 	}
-	r.leaveWaitlist(a)
-	r.allocations.remove(a)
-	return nil
+	recorded, err := r.isRecorded(ctx, a.reservation)
+	if err != nil || recorded {
+		return err
+	}
+	return r.release(ctx, a.reservation)
 }
 
 func (r *claimReconciler) leaveWaitlist(a *allocation) {

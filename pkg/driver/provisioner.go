@@ -18,6 +18,7 @@ type Provisioner interface {
 	// one. Where the provider takes no client token, store the key in a tag, and look it up first.
 	Allocate(ctx context.Context, request Request) (Reservation, error)
 	// Release gives back a reservation that Allocate returned with an ID. One that is gone already is no error.
+	// If the provider reuses IDs, release it only if it still has the same IP and Key.
 	Release(ctx context.Context, reservation Reservation) error
 }
 

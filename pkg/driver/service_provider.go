@@ -1,12 +1,16 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
 )
 
 // The Service controller's calls to an Attacher.
@@ -53,7 +57,14 @@ func (r *serviceReconciler) attachAtProvider(ctx context.Context, p plan) (outco
 	if !r.attachCalls.isDue(p) {
 		return outcome{}, nil
 	}
-	call := attachCall{unannounced: p.attachment.New || r.attachCalls.last(p.key).unannounced}
+	call := r.attachCalls.last(p.key)
+	call.state, call.unannounced = "", call.unannounced || p.attachment.New
+	// The ID of a Lost address may be somebody else's by now.
+	if i := slices.IndexFunc(p.attachment.Addresses, func(a *v1alpha1.IPAddress) bool { return a.Status.Phase == v1alpha1.AddressLost }); i >= 0 {
+		r.attachCalls.byService.Store(p.key, call)
+		return outcome{problem: Problemf(ReasonAttachFailed,
+			"The claim's address for %s is Lost: ask an admin to get it back, or to delete it.", p.attachment.Addresses[i].IP())}, nil
+	}
 	err := r.calls.do("Attach", func() error { return r.Attacher.Attach(ctx, p.attachment) })
 	call.ended = time.Now()
 	if err == nil {
@@ -68,12 +79,15 @@ func (r *serviceReconciler) attachAtProvider(ctx context.Context, p plan) (outco
 
 // detachAtProvider asks for a retry unless every IP that the Service is to lose is off.
 func (r *serviceReconciler) detachAtProvider(ctx context.Context, p plan) (outcome, error) {
-	// An Attach that the provider does not show yet, this leader's or the last one's, would make the IP seem off.
-	lastAttach := r.attachCalls.last(p.key).ended
-	if lastAttach.IsZero() {
-		lastAttach = r.leaderSince
+	if len(p.detach) == 0 {
+		return outcome{}, nil
 	}
-	believable := time.Since(lastAttach) >= r.ConsistencyDelay
+	// If the Service gets its right back before the IP is off, Attach must run again.
+	last := r.attachCalls.last(p.key)
+	last.state = ""
+	r.attachCalls.byService.Store(p.key, last)
+	// An Attach that the provider does not show yet, this leader's or the last one's, would make the IP seem off.
+	believable := time.Since(cmp.Or(last.ended, r.leaderSince)) >= r.ConsistencyDelay
 
 	var left outcome
 	for _, address := range p.detach {

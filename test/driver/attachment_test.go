@@ -84,6 +84,21 @@ var _ = Describe("Attaching at a cloud that shows only a hostname", func() {
 		Expect(time.Since(answered)).To(BeNumerically(">=", cloudLag/2))
 	})
 
+	It("attaches an IP again whose detachment was called off half-way", func() {
+		_, address := claimed("web")
+		service, class := d.attached("web", "web", address), Class(Public).Obj
+		claimed("later") // The driver has seen the Service's hostname by now.
+		stalled, resume := d.stall(wiretap.Is("create detachments"))
+		k.Edit(class, func() { class.Labels = map[string]string{"closed": "true"} })
+		Eventually(stalled.Hits).Should(Equal(1))
+		k.Edit(class, func() { class.Labels = nil })
+		claimed("last")
+		resume()
+		Eventually(d.tap.Requests).WithArguments(attachment).Should(HaveLen(2))
+		Eventually(func() time.Time { return d.get(idOf(address)).offAt }).Should(BeZero())
+		k.Check(address, AttachedTo(service))
+	})
+
 	It("tells the tenant why it fails, and that it has worked just once, also after a restart", func() {
 		_, address := claimed("web")
 		refusal, service := d.tap.Always(attachment, wiretap.Forbid), Service(ns, "web").Using("web").Obj

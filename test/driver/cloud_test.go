@@ -1,7 +1,9 @@
 package driver_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -40,6 +42,8 @@ type fakeCloud struct {
 
 	mu           sync.Mutex
 	reservations []*reservation
+	// nextID and nextIP, if set, are what the next reservation gets in place of new ones.
+	nextID, nextIP string
 }
 
 type reservation struct {
@@ -113,7 +117,8 @@ func (c *fakeCloud) reserve(family v1alpha1.Family, key, cluster string) driver.
 	if family == v1alpha1.FamilyIPv6 {
 		ip = IPv6(n)
 	}
-	made := driver.Reservation{IP: netip.MustParseAddr(ip), ID: fmt.Sprint("eip-", n), Key: key, Cluster: cluster}
+	made := driver.Reservation{IP: netip.MustParseAddr(cmp.Or(c.nextIP, ip)), ID: cmp.Or(c.nextID, fmt.Sprint("eip-", n)), Key: key, Cluster: cluster}
+	c.nextID, c.nextIP = "", ""
 	c.reservations = append(c.reservations, &reservation{Reservation: made, created: time.Now()})
 	return made
 }
@@ -138,7 +143,12 @@ func (c *fakeCloud) List(ctx context.Context) ([]driver.Reservation, error) {
 	return listed, err
 }
 
-func (c *fakeCloud) Check(driver.Attachment) error { return nil }
+func (c *fakeCloud) Check(a driver.Attachment) error {
+	if a.Class != nil && a.Class.Labels["closed"] != "" {
+		return errors.New("the class is closed")
+	}
+	return nil
+}
 
 func (c *fakeCloud) Attach(ctx context.Context, a driver.Attachment) error {
 	key := client.ObjectKeyFromObject(a.Service)
@@ -179,9 +189,21 @@ func showHostname(ctx context.Context, service *corev1.Service, ingress string) 
 
 // The rest is for specs, and shows the truth with no lag.
 
-// find needs the lock.
+// find returns the latest reservation that has had the ID. It needs the lock.
 func (c *fakeCloud) find(id string) *reservation {
-	return c.reservations[slices.IndexFunc(c.reservations, func(r *reservation) bool { return r.ID == id })]
+	for _, r := range slices.Backward(c.reservations) {
+		if r.ID == id {
+			return r
+		}
+	}
+	panic("the cloud never had " + id)
+}
+
+// reuse gives the next reservation an ID or an IP that an earlier one had.
+func (c *fakeCloud) reuse(id, ip string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.nextID, c.nextIP = id, ip
 }
 
 func (c *fakeCloud) edit(id string, change func(*reservation)) {

@@ -147,6 +147,35 @@ var _ = Describe("Provisioning at a cloud", func() {
 		Expect(d.ids()).To(BeEmpty())
 	})
 
+	It("releases no IP that a Service still shows", func() {
+		claim, address := claimed("web")
+		byHand := Service(ns, "by-hand").Annotated(v1alpha1.ServiceAutoClaimAnnotation, "false").Obj
+		k.Create(byHand)
+		k.Show(byHand, address.Spec.Address)
+		k.Await(address, InPhase(v1alpha1.AddressConflict))
+		k.Delete(claim)
+		k.AwaitWarning(address, driver.ReasonReleaseFailed, ns+"/by-hand")
+		Expect(d.ids()).To(HaveLen(1))
+		k.Show(byHand)
+		k.AwaitGone(address)
+		Expect(d.ids()).To(BeEmpty())
+	})
+
+	It("does not repeat a call with no answer early, even if the claim has not needed an IP meanwhile", func() {
+		d.stop()
+		d.consistencyDelay = 2 * time.Second
+		d.start()
+		lost, claim := d.tap.Once(allocation, wiretap.LoseReply), Claim(ns, "web").Obj
+		k.Create(claim)
+		Eventually(lost.Hits).Should(Equal(1))
+		k.Edit(claim, func() { claim.Spec.AddressName = "missing" })
+		k.AwaitWarning(claim, v1alpha1.ReasonAddressUnusable)
+		k.Edit(claim, func() { claim.Spec.AddressName = "" })
+		k.Await(claim, InPhase(v1alpha1.ClaimBound))
+		Expect(d.ids()).To(HaveLen(1))
+		Expect(time.Since(d.get(d.ids()[0]).created)).To(BeNumerically(">=", d.consistencyDelay))
+	})
+
 	It("leaves a reservation with the cloud that an admin brought along", func() {
 		brought := d.plant("", "")
 		address := Address(brought.IP.String()).Policy(v1alpha1.ReclaimDelete).Obj

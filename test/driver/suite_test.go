@@ -59,16 +59,17 @@ var _ = BeforeEach(func() {
 // instance is the library, with the fake cloud as its backend. One tap has its requests to both the API server and the cloud.
 type instance struct {
 	*fakeCloud
-	tap      *wiretap.Tap
-	settings driver.Settings
-	stop     func()
+	tap              *wiretap.Tap
+	settings         driver.Settings
+	consistencyDelay time.Duration
+	stop             func()
 }
 
 // startDriver runs an instance until the end of the spec, and creates its class.
 func startDriver(settings driver.Settings) *instance {
 	GinkgoHelper()
 	settings.ListInterval = 50 * time.Millisecond
-	i := &instance{tap: wiretap.New(), settings: settings}
+	i := &instance{tap: wiretap.New(), settings: settings, consistencyDelay: cloudLag}
 	i.fakeCloud = newFakeCloud(i.tap)
 	i.start()
 	DeferCleanup(func() { i.stop() })
@@ -78,7 +79,7 @@ func startDriver(settings driver.Settings) *instance {
 
 func (i *instance) start() {
 	GinkgoHelper()
-	d := driver.Driver{Name: Driver(Public), Provisioner: i.fakeCloud, Attacher: i.fakeCloud, Lister: i.fakeCloud, ConsistencyDelay: cloudLag}
+	d := driver.Driver{Name: Driver(Public), Provisioner: i, Attacher: i, Lister: i, ConsistencyDelay: i.consistencyDelay}
 	i.stop = k.RunDriver(d, i.tap.Wrap(account), i.settings, false)
 }
 

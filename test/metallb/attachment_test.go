@@ -32,13 +32,16 @@ var _ = Describe("An attachment", func() {
 	})
 
 	DescribeTable("ends, and associatedTo is cleared only once MetalLB has let go,", func(end func(*corev1.Service), phase v1alpha1.AddressPhase) {
+		rangeDriver.stop()
+		rangeDriver.settings.Workers = 1
+		rangeDriver.start(false)
 		service := attached(Service(ns, "web").Using("web"), ip1)
 		k.Must(balancer.Signal(syscall.SIGSTOP))
 		resume := func() { k.Must(balancer.Signal(syscall.SIGCONT)) }
 		defer resume()
 		end(service)
 		k.Await(service, Annotated(metallb.PinAnnotation, ""))
-		// An early write would be the next thing that the driver sends, long before it has served another claim and Service.
+		// The one worker has finished that reconcile once it has pinned another Service.
 		claimed(Claim(ns, "later"), ip2)
 		later := Service(ns, "later").Using("later").Obj
 		tenant.Create(later)

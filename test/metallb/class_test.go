@@ -73,6 +73,17 @@ var _ = Describe("A class", func() {
 		k.Check(service, HaveField("ObjectMeta.ResourceVersion", version))
 	})
 
+	It("that drops MetalLB under a Service says so, also while MetalLB refuses its pool", func() {
+		class := accepted(Class(Public).Ranged(usual))
+		claimed(Claim(ns, "web"), ip1)
+		attached(Service(ns, "web").Using("web"), ip1)
+		refusal := rangeDriver.tap.Always(wiretap.Is("update ipaddresspools"), wiretap.Forbid)
+		defer refusal.End()
+		k.Create(Address("198.51.100.7").Obj)
+		k.Await(class, Says(v1alpha1.ConditionAccepted, ranges.ReasonBackendUnusable))
+		reconfigure(class, `addresses: [203.0.113.0/24]`, ranges.ReasonServicesAttached)
+	})
+
 	It("says so when MetalLB refuses its pool", func() {
 		refusal := rangeDriver.tap.Always(wiretap.Is("create ipaddresspools"), wiretap.Forbid)
 		class := Class(Public).Ranged(usual).Obj

@@ -92,8 +92,9 @@ var _ = BeforeEach(func() {
 })
 
 type instance struct {
-	tap  *wiretap.Tap
-	stop func()
+	tap      *wiretap.Tap
+	stop     func()
+	settings driver.Settings
 }
 
 func startDriver(elect bool) *instance {
@@ -106,7 +107,7 @@ func startDriver(elect bool) *instance {
 func (i *instance) start(elect bool) {
 	GinkgoHelper()
 	d := ranges.NewDriver(&metallb.LoadBalancer{Namespace: controlplane.MetalLBNamespace})
-	i.stop = k.RunDriver(d, i.tap.Wrap(account), driver.Settings{}, elect)
+	i.stop = k.RunDriver(d, i.tap.Wrap(account), i.settings, elect)
 }
 
 // sharedIPs has the first IP that two of MetalLB's Services showed at once.

@@ -30,7 +30,7 @@ var errorsByStatus = map[int]error{
 	http.StatusNotFound: ErrNotFound, http.StatusInsufficientStorage: ErrSoldOut, http.StatusTooManyRequests: ErrThrottled,
 }
 
-// IP is a reserved IP.
+// IP is a reserved IP. No later one gets its ID.
 type IP struct {
 	ID      string            `json:"id"`
 	Address netip.Addr        `json:"address"`
@@ -57,9 +57,14 @@ func (c *Client) List(ctx context.Context) ([]IP, error) {
 	return ips, err
 }
 
-// Route sends an IP's traffic to a target, or with "" nowhere.
+// Route sends an IP's traffic to a target.
 func (c *Client) Route(ctx context.Context, id, target string) error {
 	return c.call(ctx, http.MethodPut, "/ips/"+id+"/target", target, nil)
+}
+
+// Unroute undoes Route, unless the IP has another target by now.
+func (c *Client) Unroute(ctx context.Context, id, target string) error {
+	return c.call(ctx, http.MethodDelete, "/ips/"+id+"/target", target, nil)
 }
 
 // Delete gives an IP back.

@@ -34,7 +34,7 @@ func NewServer() http.Handler {
 	s, mux, limiter := &server{}, http.NewServeMux(), rate.NewLimiter(requestsPerSecond, requestsPerSecond)
 	for pattern, handle := range map[string]func(*http.Request) (reply any, status int){
 		"POST /ips": s.create, "GET /ips": s.list, "GET /ips/{id}": s.get, "DELETE /ips/{id}": s.delete,
-		"PUT /ips/{id}/target": s.route, "POST /ips/{id}/recover": s.recover,
+		"PUT /ips/{id}/target": s.route, "DELETE /ips/{id}/target": s.route, "POST /ips/{id}/recover": s.recover,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if !limiter.Allow() {
@@ -108,5 +108,11 @@ func (s *server) route(r *http.Request) (any, int) {
 	if err := json.NewDecoder(r.Body).Decode(&target); err != nil {
 		return err.Error(), http.StatusBadRequest
 	}
-	return s.change(r, false, func(r *record) { r.Target = target })
+	return s.change(r, false, func(ip *record) {
+		if r.Method == http.MethodPut {
+			ip.Target = target
+		} else if ip.Target == target {
+			ip.Target = ""
+		}
+	})
 }

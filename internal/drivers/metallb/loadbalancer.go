@@ -97,7 +97,7 @@ func (lb *LoadBalancer) ConfigureClass(ctx context.Context, class string, parame
 	plan, err := lb.configure(ctx, class, f)
 	switch {
 	case errors.Is(err, errUnusable) && f.settings == nil:
-		return status, nil // The class does not need MetalLB.
+		return status, plan.problem // The class does not need MetalLB.
 	case errors.Is(err, errUnusable):
 		return driver.ClassStatus{RecheckAfter: recheckTime}, driver.Problemf(ranges.ReasonBackendUnusable, "%v.", err)
 	case err != nil:
@@ -126,11 +126,11 @@ func (lb *LoadBalancer) configure(ctx context.Context, class string, f poolFacts
 	// The advertisement goes first: only a pool that is left brings a deleted class back here.
 	if plan.inForce {
 		if err := lb.advertise(ctx, class, f.settings); err != nil {
-			return poolPlan{}, err
+			return plan, err
 		}
 	}
 	if err := lb.setPool(ctx, class, plan.ips); err != nil {
-		return poolPlan{}, err
+		return plan, err
 	}
 	lb.mu.Lock()
 	defer lb.mu.Unlock()
