@@ -83,7 +83,8 @@ vet: ## Run go vet.
 	go -C examples/driver vet ./...
 
 # RACE=1 turns on the race detector, which needs a C compiler, for the unit, integration and driver suites.
-RACE_TEST = $(if $(RACE),CGO_ENABLED=1 go test -race,go test) -count 1 -timeout 25m
+# With it, go test would vet all dependencies a second time.
+RACE_TEST = $(if $(RACE),CGO_ENABLED=1 go test -race -vet=off,go test) -count 1 -timeout 25m
 UNIT = ./api/... ./cmd/... ./internal/... ./pkg/... ./test/compat ./test/invariants ./test/lab ./test/wiretap
 # Whatever no other line of the targets below runs.
 OTHER = $(filter-out $(shell go list $(UNIT) ./test/integration ./test/metallb ./test/driver ./test/fault),$(shell go list ./...))
