@@ -24,7 +24,23 @@ func mustRelease(address *v1alpha1.IPAddress, recording []v1alpha1.IPAddress) bo
 	}
 	// An admin who deletes one of two records of an IP means to keep the other. And after an
 	// earlier Release, the provider may have given the ID to another claim's reservation.
-	return !slices.ContainsFunc(recording, func(twin v1alpha1.IPAddress) bool { return twin.UID != address.UID && !isGoingAway(&twin) })
+	return !slices.ContainsFunc(recording, func(twin v1alpha1.IPAddress) bool {
+		return twin.UID != address.UID && !isGoingAway(&twin) && mayRecord(&twin, reservationOf(address))
+	})
+}
+
+// mayRecord reports whether an address may stand for a reservation. If the two have only the IP or only the
+// ID in common, the provider may have reused that. It surely has if the address is Lost or going away.
+func mayRecord(address *v1alpha1.IPAddress, reservation Reservation) bool {
+	sameIP, sameID := address.IP() == reservation.IP, providerID(address) == reservation.ID
+	if sameIP && (sameID || providerID(address) == "") {
+		return true
+	}
+	return (sameIP || sameID) && address.Status.Phase != v1alpha1.AddressLost && !isGoingAway(address)
+}
+
+func reservationOf(address *v1alpha1.IPAddress) Reservation {
+	return Reservation{IP: address.IP(), ID: providerID(address), Key: address.Annotations[KeyAnnotation]}
 }
 
 // findIntruder returns the oldest of the Services that show an address's IP and have no right to it, or nil.

@@ -3,6 +3,7 @@ package driver
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -32,6 +33,8 @@ type allocation struct {
 	calledAt    time.Time
 	// notBefore is when the provider surely shows the effect of the last call.
 	notBefore time.Time
+	// collidedAt is when the IP was first found on an address that is about to go.
+	collidedAt time.Time
 	// sent is the address whose creation may have taken effect. While it is set, the claim gets no other IP.
 	sent *v1alpha1.IPAddress
 }
@@ -54,9 +57,13 @@ func (a *allocation) isFor(claim *v1alpha1.IPAddressClaim) bool {
 type allocations struct {
 	mu     sync.Mutex
 	byName map[claimFamily]*allocation
+	// unused has the reservations of allocations that ended with no address, until they are given back.
+	unused map[claimFamily][]Reservation
 }
 
-func newAllocations() *allocations { return &allocations{byName: map[claimFamily]*allocation{}} }
+func newAllocations() *allocations {
+	return &allocations{byName: map[claimFamily]*allocation{}, unused: map[claimFamily][]Reservation{}}
+}
 
 func (all *allocations) get(of claimFamily) *allocation {
 	all.mu.Lock()
@@ -70,10 +77,29 @@ func (all *allocations) add(a *allocation) {
 	all.byName[a.claimFamily] = a
 }
 
-func (all *allocations) remove(a *allocation) {
+func (all *allocations) end(a *allocation) {
+	all.dropUnused(a.claimFamily, a.reservation) // The same key may have found it again.
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	delete(all.byName, a.claimFamily)
+	if a.reservation.ID != "" && a.sent == nil {
+		all.unused[a.claimFamily] = append(all.unused[a.claimFamily], a.reservation)
+	}
+}
+
+func (all *allocations) unusedOf(of claimFamily) []Reservation {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return slices.Clone(all.unused[of])
+}
+
+func (all *allocations) dropUnused(of claimFamily, reservation Reservation) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.unused[of] = slices.DeleteFunc(all.unused[of], func(unused Reservation) bool { return unused.ID == reservation.ID })
+	if len(all.unused[of]) == 0 {
+		delete(all.unused, of)
+	}
 }
 
 // mayFind reports whether an allocation under way could be given the reservation with that key.

@@ -26,7 +26,7 @@ type Attacher interface {
 	// often, and must make no request. An error takes the IP off a Service that has it, so look at New.
 	Check(attachment Attachment) error
 	// Attach puts the IPs on the Service. It runs again after a restart and after each change to the
-	// Service, so an IP that is there already is no error.
+	// Service, so an IP that is there already is no error. If the provider reuses IDs, check that the ID still has that IP.
 	Attach(ctx context.Context, attachment Attachment) error
 	// Detach takes the IP off the Service in the address's status.associatedTo, which is nil here if it
 	// is gone. It reports whether the IP is really off, and is called again every second until it is.

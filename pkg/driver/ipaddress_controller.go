@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -125,13 +124,11 @@ func (r *addressReconciler) releaseReservation(ctx context.Context, address *v1a
 		return outcome{}, nil
 	}
 	sameIP, ipErr := listAddresses(ctx, r.client, byIP, address.IP().String())
-	sameID, idErr := listAddresses(ctx, r.client, byProviderID, providerID(address))
+	sameID, idErr := r.addressesWithID(ctx, providerID(address))
 	showing, showingErr := listServices(ctx, r.client, byIP, address.IP().String())
 	if err := errors.Join(ipErr, idErr, showingErr); err != nil {
 		return outcome{}, err
 	}
-	// Another driver's provider may use the same IDs.
-	sameID = slices.DeleteFunc(sameID, func(other v1alpha1.IPAddress) bool { return !slices.Contains(other.Finalizers, r.Finalizer()) })
 	if !mustRelease(address, append(sameIP, sameID...)) {
 		return outcome{}, nil
 	}
@@ -144,7 +141,7 @@ func (r *addressReconciler) releaseReservation(ctx context.Context, address *v1a
 	if live == nil || live.ResourceVersion != address.ResourceVersion {
 		return outcome{retryAfter: cacheRetry}, err
 	}
-	err = r.release(ctx, Reservation{IP: address.IP(), ID: providerID(address), Key: address.Annotations[KeyAnnotation]})
+	err = r.release(ctx, reservationOf(address))
 	return outcomeOf(err, Problemf(ReasonReleaseFailed, "The driver could not release %s, and keeps trying: read its log.", address.IP()))
 }
 

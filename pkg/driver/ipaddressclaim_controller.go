@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +18,12 @@ import (
 	"sdn.cozystack.io/address-controller/internal/kube"
 )
 
-// missedEventRetry is when to look again in case an expected event never comes.
-const missedEventRetry = 10 * time.Second
+const (
+	// missedEventRetry is when to look again in case an expected event never comes.
+	missedEventRetry = 10 * time.Second
+	// teardownPatience is how long a claim waits for the last address of its new IP to go.
+	teardownPatience = 10 * time.Second
+)
 
 // claimReconciler creates the addresses that stamped claims lack (obligations 1 and 2).
 type claimReconciler struct {
@@ -77,21 +82,18 @@ func (r *claimReconciler) reconcileFamily(ctx context.Context, of claimFamily, c
 		if wait := time.Until(a.notBefore); wait > 0 && a.sent == nil && claim != nil && claim.UID == a.claimUID {
 			return outcome{retryAfter: wait}, nil
 		}
-		if err := r.releaseUnused(ctx, a); err != nil {
-			if !lacks {
-				return outcome{}, err
-			}
-			// Another try must not hold up the claim's next address.
-			log.FromContext(ctx).Error(err, "Leaving a reservation as an orphan", "id", a.reservation.ID)
-		}
 		r.leaveWaitlist(a)
-		r.allocations.remove(a)
+		r.allocations.end(a)
 		a = nil
 	}
 	if !lacks {
-		return outcome{retryAfter: retryAfter}, nil
+		return outcome{retryAfter: retryAfter}, r.releaseUnused(ctx, of)
 	}
 	if a == nil {
+		// A failure must not hold up the claim's next address. The release is tried again after that.
+		if err := r.releaseUnused(ctx, of); err != nil {
+			log.FromContext(ctx).Error(err, "Could not release an unused reservation")
+		}
 		// The leader before this one may have called Allocate with the same key.
 		a = &allocation{claimFamily: of, claimUID: claim.UID, class: claim.Status.ClassName, notBefore: r.leaderSince.Add(r.ConsistencyDelay)}
 		r.allocations.add(a)
@@ -242,8 +244,11 @@ func (r *claimReconciler) collide(ctx context.Context, a *allocation, existing *
 		return outcome{retryAfter: missedEventRetry}, nil
 	}
 	if a.reservation.ID != "" && isGoingAway(existing) {
-		// The provider has given the IP out again, and its last address is about to go.
-		return outcome{retryAfter: backendRetry}, nil
+		// The provider has given the IP out again, and its last address is about to go, unless something holds it.
+		a.collidedAt = cmp.Or(a.collidedAt, time.Now())
+		if time.Since(a.collidedAt) < teardownPatience {
+			return outcome{retryAfter: backendRetry}, nil
+		}
 	}
 	// It is somebody else's: neither use it nor release it, and go on with the next key.
 	log.FromContext(ctx).Info("Skipping an IP that another address records", "ip", a.reservation.IP, "address", existing.Name)
@@ -252,21 +257,24 @@ func (r *claimReconciler) collide(ctx context.Context, a *allocation, existing *
 	}
 	r.leaveWaitlist(a)
 	a.skipped++
-	a.reservation, a.sent = Reservation{}, nil
+	a.reservation, a.sent, a.collidedAt = Reservation{}, nil, time.Time{}
 	// The wait grows, in case a Provisioner returns that IP for every key.
 	return outcome{retryAfter: min(time.Duration(a.skipped)*kube.MinBackoff, kube.MaxBackoff)}, nil
 }
 
-// releaseUnused gives back a reservation that no address came to record.
-func (r *claimReconciler) releaseUnused(ctx context.Context, a *allocation) error {
-	if a.reservation.ID == "" || a.sent != nil {
-		return nil
+// releaseUnused gives back the reservations that no address came to record.
+func (r *claimReconciler) releaseUnused(ctx context.Context, of claimFamily) error {
+	for _, reservation := range r.allocations.unusedOf(of) {
+		recorded, err := r.isRecorded(ctx, reservation)
+		if err == nil && !recorded {
+			err = r.release(ctx, reservation)
+		}
+		if err != nil {
+			return err
+		}
+		r.allocations.dropUnused(of, reservation)
 	}
-	recorded, err := r.isRecorded(ctx, a.reservation)
-	if err != nil || recorded {
-		return err
-	}
-	return r.release(ctx, a.reservation)
+	return nil
 }
 
 func (r *claimReconciler) leaveWaitlist(a *allocation) {

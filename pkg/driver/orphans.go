@@ -69,11 +69,12 @@ func (s *shared) releaseOrphan(ctx context.Context, reservation Reservation) err
 	return s.release(ctx, reservation)
 }
 
-// isRecorded asks the API server whether any address has a reservation's IP or ID.
+// isRecorded asks the API server whether any address may stand for a reservation.
 func (s *shared) isRecorded(ctx context.Context, reservation Reservation) (bool, error) {
 	var addresses v1alpha1.IPAddressList
 	err := s.live.List(ctx, &addresses)
 	return slices.ContainsFunc(addresses.Items, func(address v1alpha1.IPAddress) bool {
-		return address.IP() == reservation.IP || providerID(&address) == reservation.ID
+		// Another driver's provider may use the same IDs.
+		return mayRecord(&address, reservation) && (address.IP() == reservation.IP || slices.Contains(address.Finalizers, s.Finalizer()))
 	}), err
 }

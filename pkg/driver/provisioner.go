@@ -38,7 +38,7 @@ type Request struct {
 // Reservation is an IP that the backend keeps for us.
 type Reservation struct {
 	IP netip.Addr
-	// ID is the provider's handle, and becomes the address's spec.source.providerRef.id. Leave it
+	// ID is the provider's handle for this one IP, and becomes the address's spec.source.providerRef.id. Leave it
 	// empty if the IPAddress object is the only record of the IP. Release is then never called.
 	ID string
 

@@ -81,6 +81,24 @@ func TestWhichReservationsGoWithTheirAddress(t *testing.T) {
 	g.Expect(mustRelease(own, []v1alpha1.IPAddress{*own, *twin})).To(BeTrue(), "the twin goes too")
 }
 
+func TestWhichAddressesMayStandForAReservation(t *testing.T) {
+	live, lost, going, bare := reserved(), reserved(), reserved(), fixtures.Address(ipv4).Obj
+	lost.Status.Phase, going.DeletionTimestamp, going.Finalizers = v1alpha1.AddressLost, new(metav1.Now()), nil
+	ip, otherIP := live.IP(), netip.MustParseAddr(ipv6)
+	for name, c := range map[string]struct {
+		reservation             Reservation
+		live, lost, going, bare bool
+	}{
+		"the same IP and ID": {Reservation{IP: ip, ID: "a"}, true, true, true, true},
+		"the same IP":        {Reservation{IP: ip, ID: "b"}, true, false, false, true},
+		"the same ID":        {Reservation{IP: otherIP, ID: "a"}, true, false, false, false},
+		"neither":            {Reservation{IP: otherIP, ID: "b"}, false, false, false, false},
+	} {
+		got := []bool{mayRecord(live, c.reservation), mayRecord(lost, c.reservation), mayRecord(going, c.reservation), mayRecord(bare, c.reservation)}
+		NewWithT(t).Expect(got).To(Equal([]bool{c.live, c.lost, c.going, c.bare}), name)
+	}
+}
+
 func TestWhoMayShowAnIP(t *testing.T) {
 	naming, neighbour, stranger := loadBalancer("shop", "web"), fixtures.Service("shop", "other"), loadBalancer("store", "web")
 	for name, c := range map[string]struct {

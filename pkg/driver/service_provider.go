@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -59,11 +58,11 @@ func (r *serviceReconciler) attachAtProvider(ctx context.Context, p plan) (outco
 	}
 	call := r.attachCalls.last(p.key)
 	call.state, call.unannounced = "", call.unannounced || p.attachment.New
-	// The ID of a Lost address may be somebody else's by now.
-	if i := slices.IndexFunc(p.attachment.Addresses, func(a *v1alpha1.IPAddress) bool { return a.Status.Phase == v1alpha1.AddressLost }); i >= 0 {
-		r.attachCalls.byService.Store(p.key, call)
-		return outcome{problem: Problemf(ReasonAttachFailed,
-			"The claim's address for %s is Lost: ask an admin to get it back, or to delete it.", p.attachment.Addresses[i].IP())}, nil
+	for _, address := range p.attachment.Addresses {
+		if left, err := r.checkID(ctx, address); err != nil || left.problem != nil {
+			r.attachCalls.byService.Store(p.key, call)
+			return left, err
+		}
 	}
 	err := r.calls.do("Attach", func() error { return r.Attacher.Attach(ctx, p.attachment) })
 	call.ended = time.Now()
@@ -75,6 +74,25 @@ func (r *serviceReconciler) attachAtProvider(ctx context.Context, p plan) (outco
 	}
 	r.attachCalls.byService.Store(p.key, call)
 	return outcomeOf(err, Problemf(ReasonAttachFailed, "The driver could not attach the IP, and keeps trying: ask an admin to read its log."))
+}
+
+// checkID has a problem for an address whose ID may be somebody else's by now.
+func (r *serviceReconciler) checkID(ctx context.Context, address *v1alpha1.IPAddress) (outcome, error) {
+	if address.Status.Phase == v1alpha1.AddressLost {
+		return outcome{problem: Problemf(ReasonAttachFailed,
+			"The claim's address for %s is Lost: ask an admin to get it back, or to delete it.", address.IP())}, nil
+	}
+	if providerID(address) == "" {
+		return outcome{}, nil
+	}
+	sameID, err := r.addressesWithID(ctx, providerID(address))
+	for _, other := range sameID {
+		if other.IP() != address.IP() && mayRecord(&other, reservationOf(address)) {
+			return outcome{retryAfter: missedEventRetry, problem: Problemf(ReasonAttachFailed,
+				"Another address has the same ID at the provider as %s: ask an admin to delete the one whose reservation is gone.", address.IP())}, nil
+		}
+	}
+	return outcome{}, err
 }
 
 // detachAtProvider asks for a retry unless every IP that the Service is to lose is off.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -109,4 +110,10 @@ func (s *shared) getOwnAddress(ctx context.Context, reader client.Reader, name s
 		return nil, nil, nil
 	}
 	return address, class, nil
+}
+
+// addressesWithID leaves out those of other drivers, whose providers may use the same IDs.
+func (s *shared) addressesWithID(ctx context.Context, id string) ([]v1alpha1.IPAddress, error) {
+	addresses, err := listAddresses(ctx, s.client, byProviderID, id)
+	return slices.DeleteFunc(addresses, func(address v1alpha1.IPAddress) bool { return !slices.Contains(address.Finalizers, s.Finalizer()) }), err
 }

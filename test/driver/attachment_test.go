@@ -54,14 +54,14 @@ var _ = Describe("Attaching at a cloud that shows only a hostname", func() {
 	It("keeps associatedTo, and the next Service waiting, until the cloud says that the IP is off", func() {
 		_, address := claimed("web")
 		blue, green := d.attached("blue", "web", address), Service(ns, "green").Using("web").Obj
-		d.edit(idOf(address), func(r *reservation) { r.offAt = time.Now().Add(time.Hour) })
+		d.edit(idOf(address), func(r *reservation) { r.stuck = true })
 		k.Create(green)
 		k.Delete(blue)
 		// Each try reads the Service first.
 		tries := func() int { return len(d.tap.Requests(wiretap.Is("get services").Named("blue"))) }
 		Eventually(tries).Should(BeNumerically(">=", tries()+3))
 		k.Check(address, AttachedTo(blue))
-		d.edit(idOf(address), func(r *reservation) { r.offAt = time.Now() })
+		d.edit(idOf(address), func(r *reservation) { r.stuck = false })
 		Eventually(d.targetOf).WithArguments(idOf(address)).Should(Equal("green"))
 		Expect(k.Events(green, corev1.EventTypeWarning, driver.ReasonAttachFailed)).To(BeEmpty())
 	})

@@ -52,10 +52,12 @@ type reservation struct {
 	// target is the Service that gets the traffic, until offAt if that is set.
 	target types.NamespacedName
 	offAt  time.Time
+	// stuck keeps the traffic going there past offAt.
+	stuck bool
 }
 
 func (r *reservation) isAttached() bool {
-	return r.target.Name != "" && (r.offAt.IsZero() || time.Now().Before(r.offAt))
+	return r.target.Name != "" && (r.stuck || r.offAt.IsZero() || time.Now().Before(r.offAt))
 }
 
 func newFakeCloud(tap *wiretap.Tap) *fakeCloud { return &fakeCloud{tap: tap} }

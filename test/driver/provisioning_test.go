@@ -53,6 +53,23 @@ var _ = Describe("Provisioning at a cloud", func() {
 		Expect(d.tap.Requests(wiretap.Is("create ipaddresses"))).To(HaveLen(1))
 	})
 
+	It("serves a claim's namesake while the cloud fails to take the first one's reservation back, and then gives it back", func() {
+		hung, resume := d.stall(allocation)
+		first := Claim(ns, "web").Obj
+		k.Create(first)
+		Eventually(hung.Hits).Should(Equal(1))
+		k.Delete(first)
+		k.AwaitGone(first)
+		claimed("later") // The driver's cache has seen the deletion by now.
+		failure := d.tap.Always(release, wiretap.Fail)
+		resume()
+		Eventually(failure.Hits).ShouldNot(BeZero())
+		claimed("web")
+		Expect(d.ids()).To(HaveLen(3))
+		failure.End()
+		Eventually(d.ids).Should(HaveLen(2))
+	})
+
 	It("makes no call for any claim while the cloud asks for a pause", func() {
 		claimed("first") // The wait after a start is over.
 		throttled := make(chan time.Time, 1)

@@ -1,6 +1,8 @@
 package driver_test
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -49,6 +51,43 @@ var _ = Describe("At a cloud that reuses IDs and IPs, the driver", func() {
 		goOn()
 		k.Await(next, BoundWith(address.Spec.Address))
 		Expect(d.ids()).To(HaveLen(1))
+	})
+
+	It("does not wait for good if that address stays", func() {
+		releaseAndLinger()
+		d.reuse("", address.Spec.Address)
+		_, other := claimed("next")
+		Expect(other.Name).NotTo(Equal(address.Name))
+	})
+
+	It("releases a reservation whose ID a Lost address still has", func() {
+		d.Lose(idOf(address))
+		k.Await(address, InPhase(v1alpha1.AddressLost))
+		d.reuse(idOf(address), "")
+		next, other := claimed("next")
+		k.Delete(next)
+		k.AwaitGone(other)
+		Expect(d.ids()).To(BeEmpty())
+	})
+
+	It("attaches neither of two addresses with one ID, until one of them is Lost", func() {
+		d.stop()
+		d.settings.ListInterval = time.Hour
+		d.start()
+		d.Lose(idOf(address))
+		d.reuse(idOf(address), "")
+		_, other := claimed("next")
+		service, next := Service(ns, "web").Using("web").Obj, Service(ns, "next").Using("next").Obj
+		k.Create(service, next)
+		k.AwaitWarning(service, driver.ReasonAttachFailed, "same ID")
+		k.AwaitWarning(next, driver.ReasonAttachFailed, "same ID")
+		Expect(d.tap.Requests(attachment)).To(BeEmpty())
+
+		d.stop()
+		d.settings.ListInterval = 50 * time.Millisecond
+		d.start()
+		Eventually(d.targetOf).WithArguments(idOf(other)).Should(Equal("next"))
+		Expect(d.tap.Requests(attachment)).To(HaveLen(1))
 	})
 
 	It("reports a fresh reservation as an orphan if a Lost address has its IP", func() {

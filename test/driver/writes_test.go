@@ -2,6 +2,7 @@ package driver_test
 
 import (
 	"fmt"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -53,6 +54,14 @@ var _ = DescribeTable("Every write to the cloud or the API server can fail, lose
 	Entry("tearing down", func(*instance) (trigger, await func()) {
 		claim, address := claimed("web")
 		return func() { k.Delete(claim) }, func() { k.AwaitGone(address) }
+	}),
+	Entry("releasing an orphan", func(d *instance) (trigger, await func()) {
+		d.stop()
+		d.settings.ReleaseOrphansAfter = time.Millisecond
+		d.start()
+		_, address := claimed("web")
+		cluster := d.get(idOf(address)).Cluster
+		return func() { d.plant("orphan", cluster) }, func() { Eventually(d.ids).Should(ConsistOf(idOf(address))) }
 	}),
 	Entry("reporting a loss", func(d *instance) (trigger, await func()) {
 		claim, address := claimed("web")
