@@ -39,6 +39,7 @@ const defaultFamily v1alpha1.Family = ""
 var checks = []check{
 	{1, "serves-a-stamped-claim", nil, servesStampedClaim},
 	{1, "ignores-other-drivers-claims", nil, ignoresOtherDrivers},
+	{1, "reads-the-class-from-status", nil, readsClassFromStatus},
 	{2, "provisions-pre-bound", nil, provisions(defaultFamily)},
 	{2, "provisions-ipv6", []Feature{IPv6}, provisions(v1alpha1.FamilyIPv6)},
 	{2, "provisions-dual-stack", []Feature{DualStack}, provisions(v1alpha1.FamilyDual)},
@@ -52,7 +53,6 @@ var checks = []check{
 	{6, "sets-and-clears-conflict", []Feature{Conflict}, reportsConflict},
 	{6, "sets-and-clears-lost", nil, reportsLoss},
 
-	{FurtherDuty, "reads-the-class-from-status", nil, readsClassFromStatus},
 	{FurtherDuty, "waits-for-class-resolved", []Feature{DualStack}, waitsForClassResolved},
 	{FurtherDuty, "sets-the-claims-uid", nil, setsClaimUID},
 	{FurtherDuty, "names-the-address-after-its-ip", nil, namesAddressAfterIP},

@@ -13,8 +13,8 @@ import (
 )
 
 // Run makes the checks and removes what they created. A driver's faults are in the report.
-// An error means that the suite could not run, could not clean up, or could not check a
-// claimed feature although nothing failed. The report then has the results so far.
+// An error means that the suite could not run, could not clean up, or could not make a
+// check that it should have, although nothing failed. The report then has the results so far.
 func Run(ctx context.Context, config Config) (report Report, err error) {
 	config.setDefaults()
 	if err := config.validate(); err != nil {
@@ -33,7 +33,7 @@ func Run(ctx context.Context, config Config) (report Report, err error) {
 		return nil, err
 	}
 
-	coverage := featureCoverage{config: config}
+	covered := coverage{config: config}
 	for _, c := range checks {
 		started := time.Now()
 		outcome := s.runCheck(ctx, c, selection)
@@ -46,7 +46,7 @@ func Run(ctx context.Context, config Config) (report Report, err error) {
 		result := newResult(c, outcome, config.Strict)
 		result.Took = time.Since(started)
 		report = append(report, result)
-		coverage.record(c, outcome)
+		covered.record(c, outcome)
 		if config.Progress != nil {
 			config.Progress(result)
 		}
@@ -55,7 +55,7 @@ func Run(ctx context.Context, config Config) (report Report, err error) {
 		// The failure is the likely reason for whatever could not be checked.
 		return report, nil
 	}
-	return report, coverage.err()
+	return report, covered.err()
 }
 
 func parseSelection(expression string) (*regexp.Regexp, error) {

@@ -6,16 +6,18 @@ import (
 	"slices"
 )
 
-// featureCoverage finds the claimed features that a run did not check.
-type featureCoverage struct {
+// coverage finds what a run should have checked, and did not.
+type coverage struct {
 	config Config
 	// checked are the features of the checks that were made.
 	checked []Feature
 	// gaps has an error for each claimed feature of a blocked check.
 	gaps map[Feature]error
+	// basicGap is for the first blocked check that needs no feature.
+	basicGap error
 }
 
-func (f *featureCoverage) record(c check, outcome error) {
+func (f *coverage) record(c check, outcome error) {
 	if wasChecked(outcome) {
 		f.checked = append(f.checked, c.features...)
 		return
@@ -25,6 +27,9 @@ func (f *featureCoverage) record(c check, outcome error) {
 	}
 	if c.obligation == FurtherDuty && !f.config.Strict {
 		return
+	}
+	if len(c.features) == 0 && f.basicGap == nil {
+		f.basicGap = fmt.Errorf("%s could not be checked: %w", c.name, outcome)
 	}
 	if f.gaps == nil {
 		f.gaps = map[Feature]error{}
@@ -36,8 +41,8 @@ func (f *featureCoverage) record(c check, outcome error) {
 	}
 }
 
-func (f *featureCoverage) err() error {
-	var errs []error
+func (f *coverage) err() error {
+	errs := []error{f.basicGap}
 	for _, feature := range Features {
 		switch {
 		case f.gaps[feature] != nil:

@@ -33,12 +33,12 @@ func TestFeatureCoverage(t *testing.T) {
 		{"a duty is blocked in a strict run", Config{Features: one, Strict: true}, []outcome{{attach, nil}, {duty, blocked("")}}, []string{"association"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			coverage := featureCoverage{config: c.config}
+			covered := coverage{config: c.config}
 			for _, o := range c.outcomes {
-				coverage.record(o.check, o.error)
+				covered.record(o.check, o.error)
 			}
 			var named []string
-			if err := coverage.err(); err != nil {
+			if err := covered.err(); err != nil {
 				for _, match := range regexp.MustCompile(`the feature (\S+) is claimed`).FindAllStringSubmatch(err.Error(), -1) {
 					named = append(named, match[1])
 				}
@@ -46,4 +46,16 @@ func TestFeatureCoverage(t *testing.T) {
 			NewWithT(t).Expect(named).To(Equal(c.want))
 		})
 	}
+}
+
+func TestABlockedCheckThatNeedsNoFeatureIsAnError(t *testing.T) {
+	g := NewWithT(t)
+	errorOf := func(obligation int, strict bool) error {
+		covered := coverage{config: Config{Strict: strict}}
+		covered.record(check{obligation: obligation, name: "basic"}, blocked("no claim"))
+		return covered.err()
+	}
+	g.Expect(errorOf(2, false)).To(MatchError("basic could not be checked: no claim"))
+	g.Expect(errorOf(FurtherDuty, true)).To(HaveOccurred())
+	g.Expect(errorOf(FurtherDuty, false)).To(Succeed())
 }

@@ -40,7 +40,7 @@ func reportsLoss(ctx context.Context, s *suite) error {
 	err = s.awaitPhase(ctx, b.addresses[0], v1alpha1.AddressLost)
 	restore()
 	if err != nil {
-		return err
+		return fmt.Errorf("%w (a driver that polls its provider must do so well within the timeout)", err)
 	}
 	return s.awaitPhase(ctx, b.addresses[0], v1alpha1.AddressBound)
 }

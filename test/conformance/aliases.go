@@ -24,6 +24,9 @@ const (
 	Passed     = conformance.Passed
 	Failed     = conformance.Failed
 	NotChecked = conformance.NotChecked
+	Warning    = conformance.Warning
+
+	FurtherDuty = conformance.FurtherDuty
 )
 
 var (

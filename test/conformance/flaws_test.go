@@ -14,11 +14,31 @@ import (
 
 var allChecks = flag.Bool("all-checks", false, "Run every check against each flaw, to show that no other fails. It takes several minutes.")
 
+var _ = DescribeTable("A run of all checks fails just one obligation of a driver that", func(ctx context.Context, f flaw, broken int) {
+	config := startDriver(behavior{flaw: f})
+	config.Features, config.Restart, config.Timeout = []conformance.Feature{conformance.Association, conformance.Conflict}, nil, 5*time.Second
+	report := mustRun(ctx, config)
+	for obligation := 1; obligation <= 6; obligation++ {
+		want := conformance.Passed
+		if obligation == broken {
+			want = conformance.Failed
+		}
+		Expect(report.Verdict(obligation)).To(Equal(want), report.String())
+	}
+},
+	Entry("serves another driver's claims", servesAnyStamp, 1),
+	Entry("does not copy the reclaim policy", ignoresThePolicy, 2),
+	Entry("recycles Released addresses", recyclesReleased, 3),
+	Entry("keeps a deleted address's reservation", leaksReservations, 4),
+	Entry("gives one IP to two Services", sharesAnIP, 5),
+	Entry("misses a theft", missesConflicts, 6),
+)
+
 // Each flaw meets the checks that must catch it, and the one that judges every write.
-var _ = Describe("The suite, when strict,", func() {
+var _ = Describe("The suite", func() {
 	expectCaught := func(ctx context.Context, config conformance.Config, obligation int, complaint string, names ...string) {
 		GinkgoHelper()
-		config.Strict = true
+		config.Strict = obligation == conformance.FurtherDuty
 		if !*allChecks {
 			config.Run = "^(" + strings.Join(names, "|") + "|writes-nothing-of-the-cores)$"
 		}
@@ -62,7 +82,7 @@ var _ = Describe("The suite, when strict,", func() {
 		Entry("leaves a deleted Service in associatedTo", remembersDeletedServices, 5, "once the Service is deleted",
 			"attaches-a-service", "attaches-a-dual-stack-service"),
 		Entry("attaches half of a Dual claim", attachesOneFamily, 5, "a Service to show its claim's IPs", "attaches-a-dual-stack-service"),
-		Entry("takes the class from the spec", readsClassFromSpec, duty, "a claim to be Bound", "reads-the-class-from-status"),
+		Entry("takes the class from the spec", readsClassFromSpec, 1, "a claim to be Bound", "reads-the-class-from-status"),
 		Entry("never completes a Dual claim that names an address", skipsNamedDualClaims, duty, "a claim to be Bound", "completes-a-named-dual-claim"),
 	)
 
