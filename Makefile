@@ -27,7 +27,7 @@ RELEASED_DIR = bin/released/$(RELEASED)
 
 .PHONY: help
 help: ## Show the targets.
-	@awk -F ':.*## ' '/^##@/ { printf "\n%s\n", substr($$0, 5) } /^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^##@/ { printf "\n%s\n", substr($$0, 5) } /^[a-z-]+:.*## / { printf "  %-19s %s\n", $$1, $$2 }' Makefile
 
 ##@ Try it
 
@@ -42,6 +42,10 @@ demo-metallb: build control-plane $(METALLB) ## Show an IP moving between Servic
 .PHONY: playground
 playground: build control-plane ## Start a throwaway local control plane with the manager, until Ctrl-C.
 	@go build -o bin/demo ./hack/demo && exec bin/demo -playground
+
+.PHONY: playground-metallb
+playground-metallb: build control-plane $(METALLB) ## Do the same with the driver and MetalLB's controller.
+	@go build -o bin/demo ./hack/demo && exec bin/demo -playground -metallb
 
 .PHONY: control-plane
 control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl.

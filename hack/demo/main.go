@@ -51,9 +51,10 @@ func run(ctx context.Context, playground, withMetalLB bool) (err error) {
 	if err != nil {
 		return err
 	}
-	story := coreStory
+	story, samples := coreStory, "kubectl apply -f config/samples/class.yaml\n  kubectl apply -k config/samples"
 	if withMetalLB {
-		if story, err = metalLBStory, startDriver(ctx, cluster); err != nil {
+		story, samples = metalLBStory, "kubectl apply -f config/samples/metallb/class.yaml"
+		if err := startDriver(ctx, cluster); err != nil {
 			return err
 		}
 	}
@@ -69,13 +70,12 @@ Ready. In another terminal, from this folder:
 
   export KUBECONFIG=%q
   export PATH=%q:"$PWD/bin:$PATH"
-  kubectl apply -f config/samples/class.yaml
-  kubectl apply -k config/samples
+  %s
   kubectl get ipam
   kubectl ipaddr usage
 
 The manager logs to %s. Ctrl-C removes everything.
-`, cluster.Kubeconfig, filepath.Dir(cluster.Binary("kubectl")), manager.LogFile)
+`, cluster.Kubeconfig, filepath.Dir(cluster.Binary("kubectl")), samples, manager.LogFile)
 	select {
 	case <-ctx.Done():
 		return nil

@@ -31,6 +31,7 @@ func (f ClaimFacts) rankAddresses() []*v1alpha1.IPAddress {
 }
 
 // acceptOrRefuse sorts each address into Held, Refused or Undecided (CLAIM-3 to CLAIM-5).
+// It only decides. asRefused puts a refusal in the address's status.
 func (f ClaimFacts) acceptOrRefuse(ranked []*v1alpha1.IPAddress) Holdings {
 	var h Holdings
 	for _, address := range ranked {

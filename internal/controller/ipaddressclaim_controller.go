@@ -85,7 +85,8 @@ func (r *IPAddressClaimReconciler) Reconcile(ctx context.Context, req ctrl.Reque
 	return ctrl.Result{}, scope.stamp(ctx, saved)
 }
 
-// SetupWithManager adds the controller to the manager.
+// SetupWithManager adds the controller to the manager. The ledger is our index of the watched objects,
+// and names the claims that each change concerns. The scope's finish adds the timed retries.
 func (r *IPAddressClaimReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	const name = "ipaddressclaim"
 	return ctrl.NewControllerManagedBy(mgr).
