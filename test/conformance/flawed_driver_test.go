@@ -208,7 +208,7 @@ func (d *flawedDriver) reconcileAddress(ctx context.Context, address *v1alpha1.I
 	case address.DeletionTimestamp != nil && before.Status.AssociatedTo == nil:
 		d.tearDown(ctx, address)
 		return
-	case *phase == v1alpha1.AddressReleased && d.flaw == recyclesReleased:
+	case *phase == v1alpha1.AddressReleased && d.flaw == recyclesReleased && address.DeletionTimestamp == nil:
 		address.Spec.ClaimRef = nil
 		_ = d.Update(ctx, address)
 		return

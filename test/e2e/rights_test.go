@@ -44,6 +44,9 @@ var _ = Describe("Rights", func() {
 
 	It("are bounded by a stock quota, for claims and auto-claims", func() {
 		k.Create(Class(Public).AutoClaim().Obj)
+		// A claim that comes before admission knows a new quota goes uncounted for minutes. So start from none allowed.
+		k.Shell("create", "quota", "ip-addresses", "-n", ns, "--hard=count/ipaddressclaims."+v1alpha1.GroupVersion.Group+"=0")
+		Eventually(tenant.TryCreate).WithArguments(Claim(ns, "one").Obj).Should(RefusedWith("exceeded quota"))
 		k.Shell("apply", "-n", ns, "-f", "config/samples/quota.yaml")
 		for _, name := range []string{"one", "two", "three"} {
 			Eventually(tenant.Client.Create).WithArguments(context.Background(), Claim(ns, name).Obj).Should(Succeed())
