@@ -89,17 +89,20 @@ vet: ## Run go vet.
 # RACE=1 turns on the race detector, which needs a C compiler, for the unit, integration and driver suites.
 # With it, go test would vet all dependencies a second time.
 RACE_TEST = $(if $(RACE),CGO_ENABLED=1 go test -race -vet=off,go test) -count 1 -timeout 25m
-UNIT = ./api/... ./cmd/... ./internal/... ./pkg/... ./test/compat ./test/invariants ./test/lab ./test/wiretap
+UNIT = ./api/... ./cmd/... ./internal/... ./pkg/...
+# The helpers' own tests are not in test-unit, because linking them would add seconds to each run.
+HELPERS = ./test/compat ./test/invariants ./test/lab ./test/wiretap
 # Whatever no other line of the targets below runs.
-OTHER = $(filter-out $(shell go list $(UNIT) ./test/integration ./test/metallb ./test/driver ./test/fault),$(shell go list ./...))
+OTHER = $(filter-out $(shell go list $(UNIT) $(HELPERS) ./test/integration ./test/metallb ./test/driver ./test/fault),$(shell go list ./...))
 
 .PHONY: test-unit
-test-unit: ## Run the tests that need no control plane, in seconds.
+test-unit: ## Run the unit tests, which need no control plane, in seconds.
 	$(RACE_TEST) $(UNIT) $(ARGS)
 
 # One package at a time, since each suite starts a control plane.
 .PHONY: test
 test: test-unit control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run the tests that need only Go and make, but for test-driver. Pass go test flags in ARGS.
+	$(RACE_TEST) $(HELPERS) $(ARGS)
 	$(RACE_TEST) ./test/integration $(ARGS)
 	$(RACE_TEST) ./test/metallb -ginkgo.label-filter '!sweep' $(ARGS)
 	@echo 'go test of the other packages'
