@@ -93,27 +93,28 @@ UNIT = ./api/... ./cmd/... ./internal/... ./pkg/...
 # The helpers' own tests are not in test-unit, because linking them would add seconds to each run.
 HELPERS = ./test/compat ./test/invariants ./test/lab ./test/wiretap
 # Whatever no other line of the targets below runs.
-OTHER = $(filter-out $(shell go list $(UNIT) $(HELPERS) ./test/integration ./test/metallb ./test/driver ./test/fault),$(shell go list ./...))
+OTHER = $(filter-out $(shell go list $(UNIT) $(HELPERS) ./test/integration ./test/metallb ./test/driver ./test/conformance ./test/fault),$(shell go list ./...))
 
 .PHONY: test-unit
 test-unit: ## Run the unit tests, which need no control plane, in seconds.
 	$(RACE_TEST) $(UNIT) $(ARGS)
 
-# One package at a time, since each suite starts a control plane.
+# The integration and MetalLB suites wait half of the time, so they run side by side.
+# The others run one at a time, since some of their specs have time limits.
 .PHONY: test
 test: test-unit control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run the tests that need only Go and make, but for test-driver. Pass go test flags in ARGS.
 	$(RACE_TEST) $(HELPERS) $(ARGS)
-	$(RACE_TEST) ./test/integration $(ARGS)
-	$(RACE_TEST) ./test/metallb -ginkgo.label-filter '!sweep' $(ARGS)
+	$(RACE_TEST) ./test/integration ./test/metallb -ginkgo.label-filter '!sweep' $(ARGS)
 	@echo 'go test of the other packages'
 	@go test -p 1 -count 1 -timeout 25m $(OTHER) $(ARGS)
 	@$(MAKE) --no-print-directory test-fault
 
 # The library's specs mostly wait for a slow cloud, so they run beside the sweep.
 .PHONY: test-driver
-test-driver: control-plane $(METALLB) ## Test the driver library and the example driver, and strike the range driver at every write.
+test-driver: control-plane $(METALLB) ## Test the driver library, the example driver and the conformance suite, and strike the range driver at every write.
 	$(RACE_TEST) ./test/metallb -ginkgo.label-filter sweep $(ARGS) & sweep=$$!; \
 	$(RACE_TEST) ./test/driver $(ARGS) || { wait; exit 1; }; wait $$sweep
+	go test -count 1 -timeout 25m ./test/conformance $(ARGS)
 
 # The specs that wait for a lease to run out use little CPU, so they run beside the rest.
 .PHONY: test-fault
