@@ -64,6 +64,9 @@ func (a *IPAddress) IP() netip.Addr {
 	return ip
 }
 
+// IsCarved reports an address that a driver took from its class's ranges. One that an admin has moved to another class is not.
+func (a *IPAddress) IsCarved() bool { return a.Annotations[CarvedAnnotation] == a.Spec.ClassName }
+
 // Family returns the family of spec.address, or "" if it is not valid.
 func (a *IPAddress) Family() Family {
 	return FamilyOf(a.IP())

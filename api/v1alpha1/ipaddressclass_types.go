@@ -130,6 +130,19 @@ type IPAddressClassStatus struct {
 	// +optional
 	LoadBalancerClass string `json:"loadBalancerClass,omitempty"`
 
+	// capacity says which families the class has, and how many of its IPs are
+	// free. It trails the addresses by a few seconds. Written by the driver, if it
+	// can tell.
+	// +optional
+	Capacity *ClassCapacity `json:"capacity,omitempty"`
+
+	// ranges are the IPs that the class has taken for itself, each as FIRST-LAST.
+	// They stay its own while an edit of the class is refused. Written by the
+	// driver, if it hands out IPs from ranges.
+	// +listType=atomic
+	// +optional
+	Ranges []string `json:"ranges,omitempty"`
+
 	// conditions holds Accepted, which says whether the driver can work with the
 	// parameters, and Ready, which repeats that for tools that wait. Written by
 	// the driver.
@@ -157,6 +170,10 @@ type IPAddressClassStatus struct {
 // +kubebuilder:printcolumn:name="Default",type=string,JSONPath=`.metadata.annotations.ipaddressclass\.local\.sdn\.cozystack\.io/is-default-class`
 // +kubebuilder:printcolumn:name="Auto-Claim",type=string,JSONPath=`.metadata.annotations.ipaddressclass\.local\.sdn\.cozystack\.io/is-auto-claim-class`
 // +kubebuilder:printcolumn:name="Accepted",type=string,JSONPath=`.status.conditions[?(@.type=="Accepted")].status`
+// +kubebuilder:printcolumn:name="Free-IPv4",type=string,JSONPath=`.status.capacity.ipv4.free`
+// +kubebuilder:printcolumn:name="Free-IPv6",type=string,JSONPath=`.status.capacity.ipv6.free`
+// +kubebuilder:printcolumn:name="Total-IPv4",type=string,JSONPath=`.status.capacity.ipv4.total`,priority=1
+// +kubebuilder:printcolumn:name="Total-IPv6",type=string,JSONPath=`.status.capacity.ipv6.total`,priority=1
 // +kubebuilder:printcolumn:name="Rebind",type=string,JSONPath=`.spec.rebindPolicy`,priority=1
 // +kubebuilder:printcolumn:name="Owned-Claims",type=string,JSONPath=`.spec.ownedClaimPolicy`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Accepted")].message`,priority=1

@@ -12,6 +12,11 @@ const (
 	AutoClaimClassAnnotation = "ipaddressclass.local.sdn.cozystack.io/is-auto-claim-class"
 	// HeldAnnotation, set to "true" on an address, exempts it from the release delay.
 	HeldAnnotation = "ipaddress.local.sdn.cozystack.io/held"
+	// CarvedAnnotation is on an address that a driver took from a class's ranges, and has that class's name.
+	// An address without it is an admin's choice, and stays in the class whatever becomes of the ranges.
+	CarvedAnnotation = "ipaddress.local.sdn.cozystack.io/carved-from"
+	// AllowInUseAnnotation, set to "true" on an address, says that its IP is meant to be a Node's, or in a Service's externalIPs.
+	AllowInUseAnnotation = "ipaddress.local.sdn.cozystack.io/allow-in-use"
 	// TakeFromAnnotation, set on a Bound address to its claim's NAMESPACE/NAME, has the admission
 	// policy allow its deletion or a change of its claimRef.
 	TakeFromAnnotation = "ipaddress.local.sdn.cozystack.io/take-from"
@@ -29,6 +34,8 @@ const (
 	ServiceClassAnnotation = "local.sdn.cozystack.io/ip-address-class"
 	// ServiceAutoClaimAnnotation, set to "false" on a Service, opts it out of auto-claim.
 	ServiceAutoClaimAnnotation = "local.sdn.cozystack.io/auto-claim"
+	// ServiceAutoClaimedAnnotation repeats the ServiceClaimAnnotation where the core wrote that.
+	ServiceAutoClaimedAnnotation = "local.sdn.cozystack.io/auto-claimed"
 )
 
 // The core's finalizers.
@@ -60,6 +67,10 @@ const (
 	// ConditionRefusedByClaim is on an address while the claim that it points at refuses it.
 	// Its reason is PreBindingRefused or StillAssociated.
 	ConditionRefusedByClaim = "RefusedByClaim"
+	// ConditionWithheld is the driver's, on an address that no new claim may get. A claim that has the address keeps it.
+	ConditionWithheld = "Withheld"
+	// ConditionClash is the driver's, on a bound address whose IP a Node or another namespace uses too.
+	ConditionClash = "Clash"
 	// ConditionAccepted is on classes, and is the driver's.
 	ConditionAccepted = "Accepted"
 )
@@ -99,6 +110,8 @@ const (
 	ReasonReclaimed               = "Reclaimed"
 	ReasonReclaimPolicyOverridden = "ReclaimPolicyOverridden"
 	ReasonReleaseDelayElapsed     = "ReleaseDelayElapsed"
+	// ReasonOutsideRanges is also the reason of the condition Withheld with which the core deletes a carved address once it is Available.
+	ReasonOutsideRanges = "OutsideRanges"
 )
 
 // Reasons of events on classes.
@@ -109,9 +122,14 @@ const (
 
 // Reasons of events on Services.
 const (
-	ReasonAutoClaimed              = "AutoClaimed"
-	ReasonAutoClaimNameTaken       = "AutoClaimNameTaken"
-	ReasonAutoClaimRefused         = "AutoClaimRefused"
-	ReasonMultipleAutoClaimClasses = "MultipleAutoClaimClasses"
-	ReasonClaimNotFound            = "ClaimNotFound"
+	ReasonAutoClaimed               = "AutoClaimed"
+	ReasonAutoClaimNameTaken        = "AutoClaimNameTaken"
+	ReasonAutoClaimUnused           = "AutoClaimUnused"
+	ReasonAutoClaimChanged          = "AutoClaimChanged"
+	ReasonAutoClaimKeepsClass       = "AutoClaimKeepsClass"
+	ReasonLoadBalancerClassMismatch = "LoadBalancerClassMismatch"
+	ReasonMetadataReset             = "MetadataReset"
+	ReasonAutoClaimRefused          = "AutoClaimRefused"
+	ReasonMultipleAutoClaimClasses  = "MultipleAutoClaimClasses"
+	ReasonClaimNotFound             = "ClaimNotFound"
 )

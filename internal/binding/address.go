@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/events"
 )
@@ -127,7 +129,18 @@ func (f AddressFacts) whileUnclaimed() AddressStep {
 			"Still announced for %s. Until the driver clears status.associatedTo, only a claim in that namespace "+
 				"can have it, by naming it or by a pre-binding.", workload(to)))
 	}
+	// ADDR-14: an IP that has left the ranges leaves the class, now that nobody has it.
+	withheld := meta.FindStatusCondition(f.Address.Status.Conditions, v1alpha1.ConditionWithheld)
+	if isWithheld(f.Address) && withheld.Reason == v1alpha1.ReasonOutsideRanges && f.Address.IsCarved() {
+		return AddressStep{Action: Delete, Event: events.Normal(v1alpha1.ReasonOutsideRanges,
+			fmt.Sprintf("Deleted, since it has no claim and the ranges of class %s no longer have its IP.", f.Address.Spec.ClassName))}
+	}
 	return phaseStep(v1alpha1.AddressAvailable, "Free to be claimed.")
+}
+
+// isWithheld reports an address that its driver keeps from new claims (ADDR-13).
+func isWithheld(address *v1alpha1.IPAddress) bool {
+	return meta.IsStatusConditionTrue(address.Status.Conditions, v1alpha1.ConditionWithheld)
 }
 
 // whileClaimed follows the claim's judgement of the address (SAFE-6).

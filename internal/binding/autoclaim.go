@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,13 +29,26 @@ func KnownSourceKeys(extra ...string) SourceKeys {
 	}, extra...)
 }
 
-// Qualifies reports whether a Service should get a claim of its own (AUTO-1, AUTO-2).
+// Qualifies reports whether a Service should get a claim of its own, if its class serves its loadBalancerClass (AUTO-1, AUTO-2).
 func (keys SourceKeys) Qualifies(service *corev1.Service) bool {
-	has := func(key string) bool { return metav1.HasAnnotation(service.ObjectMeta, key) }
 	return service.DeletionTimestamp == nil && service.Spec.Type == corev1.ServiceTypeLoadBalancer &&
-		!has(v1alpha1.ServiceClaimAnnotation) && !optedOut(service) &&
-		service.Spec.LoadBalancerClass == nil && service.Spec.LoadBalancerIP == "" &&
-		!slices.ContainsFunc(keys, has) && len(service.Status.LoadBalancer.Ingress) == 0
+		!NamesClaim(service) && !optedOut(service) && service.Spec.LoadBalancerIP == "" &&
+		keys.ChosenBy(service) == "" && len(service.Status.LoadBalancer.Ingress) == 0
+}
+
+// ChosenBy returns the first key that a Service sets, or "". An empty annotation, as charts write it, chooses nothing.
+func (keys SourceKeys) ChosenBy(service *corev1.Service) string {
+	for _, key := range keys {
+		if service.Annotations[key] != "" {
+			return key
+		}
+	}
+	return ""
+}
+
+// NamesClaim reports whether a Service has the annotation that names a claim.
+func NamesClaim(service *corev1.Service) bool {
+	return metav1.HasAnnotation(service.ObjectMeta, v1alpha1.ServiceClaimAnnotation)
 }
 
 // Trim returns the part of a Service that these rules read. A cache of
@@ -57,8 +69,8 @@ func (keys SourceKeys) Trim(service *corev1.Service) *corev1.Service {
 		switch {
 		case key == v1alpha1.ServiceClaimAnnotation, key == v1alpha1.ServiceClassAnnotation, key == v1alpha1.ServiceAutoClaimAnnotation:
 			metav1.SetMetaDataAnnotation(&kept.ObjectMeta, key, value)
-		case slices.Contains(keys, key):
-			metav1.SetMetaDataAnnotation(&kept.ObjectMeta, key, "")
+		case value != "" && slices.Contains(keys, key):
+			metav1.SetMetaDataAnnotation(&kept.ObjectMeta, key, "set")
 		}
 	}
 	return kept
@@ -95,24 +107,29 @@ type ServiceStep struct {
 	// Create is the claim to create first, if any.
 	Create   *v1alpha1.IPAddressClaim
 	Annotate bool
+	// Change is the Service's auto-claim with a new spec, if it is to get one.
+	Change *v1alpha1.IPAddressClaim
 	// Done is to be recorded once those are saved.
 	Done    events.Event
 	Warning events.Event
 }
 
-// Writes reports whether the step creates or annotates anything.
-func (s ServiceStep) Writes() bool { return s.Create != nil || s.Annotate }
+// Writes reports whether the step creates, changes or annotates anything.
+func (s ServiceStep) Writes() bool { return s.Create != nil || s.Change != nil || s.Annotate }
+
+// PutsAnnotationBack reports a step for a Service whose claim exists already (AUTO-7).
+func (s ServiceStep) PutsAnnotationBack() bool { return s.Annotate && s.Create == nil }
 
 // AutoClaim decides what to do for a Service.
 func AutoClaim(f ServiceFacts) ServiceStep {
 	service, claim := f.Service, f.Claim
-	name, annotated := service.Annotations[v1alpha1.ServiceClaimAnnotation]
 	switch {
-	case service.DeletionTimestamp != nil || annotated && claim != nil:
-		// AUTO-8: later edits leave the claim alone.
+	case service.DeletionTimestamp != nil:
 		return ServiceStep{}
-	case annotated:
-		return f.whileClaimIsMissing(name)
+	case NamesClaim(service) && claim != nil:
+		return f.followService()
+	case NamesClaim(service):
+		return f.whileClaimIsMissing(ClaimNameOf(service))
 	case claim != nil && metav1.IsControlledBy(claim, service), f.usesOwnerlessClaim():
 		// AUTO-6, AUTO-7, RESTORE-9: the annotation is written, or put back.
 		if claim.DeletionTimestamp != nil || optedOut(service) || !ingressFits(service, claim) {
@@ -123,10 +140,21 @@ func AutoClaim(f ServiceFacts) ServiceStep {
 		return ServiceStep{}
 	}
 
+	return f.createClaim()
+}
+
+// createClaim is for a Service that qualifies.
+func (f ServiceFacts) createClaim() ServiceStep {
+	service, claim := f.Service, f.Claim
 	// AUTO-3: the class is the Service's choice, or else the marked one.
-	classes := []string{strings.TrimSpace(service.Annotations[v1alpha1.ServiceClassAnnotation])}
+	classes := []string{ClassNamedBy(service)}
 	if classes[0] == "" {
 		classes = f.Classes.marked(v1alpha1.AutoClaimClassAnnotation)
+	}
+	// AUTO-1: a Service of another load balancer is none of our business, unless it names a class.
+	servesIt := func(class string) bool { return servesLoadBalancerClass(f.Classes.Get(class), service) }
+	if service.Spec.LoadBalancerClass != nil && ClassNamedBy(service) == "" && !slices.ContainsFunc(classes, servesIt) {
+		return ServiceStep{}
 	}
 	switch {
 	case len(classes) == 0:
@@ -135,6 +163,8 @@ func AutoClaim(f ServiceFacts) ServiceStep {
 		return ServiceStep{Warning: events.Warning(v1alpha1.ReasonMultipleAutoClaimClasses, fmt.Sprintf(
 			"Several classes are marked for auto-claim (%s): name one in annotation %s, or have an admin unmark all but one.",
 			nameSome(classes), v1alpha1.ServiceClassAnnotation))}
+	case !servesIt(classes[0]):
+		return ServiceStep{Warning: f.loadBalancerClassMismatch(classes[0])}
 	case claim != nil && claim.DeletionTimestamp != nil:
 		// AUTO-5: the name is taken for now.
 		return ServiceStep{Warning: events.Warning(v1alpha1.ReasonAutoClaimNameTaken, fmt.Sprintf(
@@ -145,7 +175,7 @@ func AutoClaim(f ServiceFacts) ServiceStep {
 			"Claim %s exists and does not belong to this Service: to use it, name it in annotation %s.",
 			claim.Name, v1alpha1.ServiceClaimAnnotation))}
 	}
-	created := claimFor(service, classes[0])
+	created := claimFor(service, classes[0], familyFor(service, f.Classes.Get(classes[0])))
 	return ServiceStep{Create: created, Annotate: true, Done: f.autoClaimed(created)}
 }
 
@@ -187,14 +217,7 @@ func ingressFits(service *corev1.Service, claim *v1alpha1.IPAddressClaim) bool {
 }
 
 // claimFor builds the claim of AUTO-4. Its owner reference, set only here, has it deleted with the Service (AUTO-10).
-func claimFor(service *corev1.Service, class string) *v1alpha1.IPAddressClaim {
-	family := v1alpha1.FamilyIPv4
-	switch policy := service.Spec.IPFamilyPolicy; {
-	case policy != nil && *policy == corev1.IPFamilyPolicyRequireDualStack:
-		family = v1alpha1.FamilyDual
-	case len(service.Spec.IPFamilies) > 0 && service.Spec.IPFamilies[0] == corev1.IPv6Protocol:
-		family = v1alpha1.FamilyIPv6
-	}
+func claimFor(service *corev1.Service, class string, family v1alpha1.Family) *v1alpha1.IPAddressClaim {
 	return &v1alpha1.IPAddressClaim{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: service.Namespace, Name: service.Name,

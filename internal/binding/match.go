@@ -22,6 +22,8 @@ func whyNotFree(address *v1alpha1.IPAddress) Objection {
 		return notFree("it belongs to another claim")
 	case phase != v1alpha1.AddressAvailable:
 		return notFree("it is not Available yet")
+	case isWithheld(address):
+		return notFree("its driver withholds it from new claims")
 	}
 	return Objection{}
 }

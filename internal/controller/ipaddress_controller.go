@@ -47,7 +47,7 @@ func (r *IPAddressReconciler) Reconcile(ctx context.Context, req ctrl.Request) (
 			return ctrl.Result{}, nil
 		}
 
-		// ADDR-1 to ADDR-12: decide on the finalizer, the phase, the safety net and the release delay.
+		// ADDR-1 to ADDR-14: decide on the finalizer, the phase, the safety net and the release delay.
 		step := binding.NextStep(facts, time.Now())
 
 		// SAFE-2: before a step that cannot be undone, ask the API server and decide again.
@@ -136,7 +136,7 @@ func (r *IPAddressReconciler) record(ctx context.Context, address *v1alpha1.IPAd
 	switch {
 	case step.Action == binding.Recycle:
 		r.activity.reclaims.WithLabelValues(causeReleaseDelay, outcomeRecycled).Inc()
-	case step.Action == binding.Delete:
+	case step.Action == binding.Delete && address.Spec.ClaimRef != nil:
 		r.activity.reclaims.WithLabelValues(causeSafetyNet, outcomeDeleted).Inc()
 	case step.Event.Reason == v1alpha1.ReasonReclaimed:
 		r.activity.reclaims.WithLabelValues(causeSafetyNet, outcomeReleased).Inc()

@@ -24,22 +24,26 @@ var (
 	freeGauge      = gauge("free_ipaddresses", "Addresses that a claim could have now.", "class", "family")
 	heldGauge      = gauge("held_ipaddresses", "Addresses that a namespace's claims hold, or held and left Released.",
 		"namespace", "class", "family", "phase")
-	rejectedGauge = gauge("rejected_ipaddresses", "Pending addresses that are invalid, duplicate, surplus or refused.", "class", "reason")
-	oldestGauge   = gauge("oldest_waiting_claim_age_seconds", "Age of the oldest Pending claim.", "class")
+	rejectedGauge   = gauge("rejected_ipaddresses", "Pending addresses that are invalid, duplicate, surplus or refused.", "class", "reason")
+	classTotalGauge = gauge("class_capacity_ipaddresses", "IPs that a class has, as its driver reports.", "class", "family")
+	classFreeGauge  = gauge("class_free_ipaddresses", "IPs of a class that a new claim could get, as its driver reports.", "class", "family")
+	oldestGauge     = gauge("oldest_waiting_claim_age_seconds", "Age of the oldest Pending claim.", "class")
 )
 
 // inventory counts the ledger's objects at each scrape.
 type inventory struct{ ledger *ledger.Ledger }
 
 func (inventory) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{addressesGauge, claimsGauge, recordedGauge, freeGauge, heldGauge, rejectedGauge, oldestGauge} {
+	for _, description := range []*prometheus.Desc{
+		addressesGauge, claimsGauge, recordedGauge, freeGauge, heldGauge, rejectedGauge, classTotalGauge, classFreeGauge, oldestGauge,
+	} {
 		descriptions <- description
 	}
 }
 
 func (i inventory) Collect(metrics chan<- prometheus.Metric) {
 	t := tally{}
-	i.ledger.Visit(ledger.Visitor{Address: t.address, Claim: t.claim})
+	i.ledger.Visit(ledger.Visitor{Address: t.address, Claim: t.claim, Class: t.class})
 	for s, value := range t {
 		metrics <- prometheus.MustNewConstMetric(s.gauge, prometheus.GaugeValue, value, s.labels[:s.labelCount]...)
 	}
@@ -86,5 +90,14 @@ func (t tally) claim(claim *v1alpha1.IPAddressClaim) {
 	if phase == v1alpha1.ClaimPending && claim.DeletionTimestamp == nil {
 		oldest := seriesOf(oldestGauge, claim.Status.ClassName)
 		t[oldest] = max(t[oldest], time.Since(claim.CreationTimestamp.Time).Seconds())
+	}
+}
+
+func (t tally) class(class *v1alpha1.IPAddressClass) {
+	for _, family := range v1alpha1.FamilyDual.Expand() {
+		if total, free, known := class.Status.Capacity.Of(family).Counts(); known {
+			t[seriesOf(classTotalGauge, class.Name, string(family))], _ = total.Float64()
+			t[seriesOf(classFreeGauge, class.Name, string(family))], _ = free.Float64()
+		}
 	}
 }

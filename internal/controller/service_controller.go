@@ -33,10 +33,12 @@ type ServiceReconciler struct {
 	workers  int
 	// collected has a collectedClaim for each Service, by its key, whose restored auto-claim has a dead owner.
 	collected sync.Map
+	// rewrites counts how often each Service's annotation had to be put back.
+	rewrites kube.Rewrites
 }
 
 // +kubebuilder:rbac:groups="",resources=services,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddressclaims,verbs=get;list;watch;create
+// +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddressclaims,verbs=get;list;watch;create;patch
 // +kubebuilder:rbac:groups=local.sdn.cozystack.io,resources=ipaddressclasses;ipaddresses,verbs=list;watch
 
 // An owner reference that blocks the owner's deletion needs this right.
@@ -44,10 +46,17 @@ type ServiceReconciler struct {
 
 // Reconcile takes one Service through the steps of docs/contract.md.
 func (r *ServiceReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	// AUTO-1 to AUTO-8: the cache says whether there is anything to do.
+	// The cache says whether there is anything to do.
 	service, cachedStep, err := r.decide(ctx, r.cached, req.NamespacedName)
 	if err != nil {
 		return ctrl.Result{}, err
+	}
+
+	// AUTO-7: do not go round and round with a program that removes the annotation.
+	if cachedStep.PutsAnnotationBack() {
+		if wait := r.rewrites.Wait(service); wait > 0 {
+			return ctrl.Result{RequeueAfter: wait}, nil
+		}
 	}
 
 	// SAFE-2: if there is, the API server says what.
@@ -63,6 +72,7 @@ func (r *ServiceReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ct
 	switch {
 	case step.Writes():
 		// AUTO-4, AUTO-6, AUTO-7, RESTORE-9: create the claim if it is missing, and annotate the Service.
+		// AUTO-11, AUTO-12: or have the claim follow the Service.
 		if err := r.autoClaim(ctx, service, step); err != nil {
 			return ctrl.Result{}, err
 		}
@@ -89,7 +99,7 @@ func (r *ServiceReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manag
 		For(&corev1.Service{}).
 		Watches(&v1alpha1.IPAddressClaim{}, handler.EnqueueRequestsFromMapFunc(r.servicesOfClaim)).
 		Watches(&v1alpha1.IPAddress{}, handler.EnqueueRequestsFromMapFunc(serviceOfRestoredAddress)).
-		Watches(&v1alpha1.IPAddressClass{}, handler.EnqueueRequestsFromMapFunc(r.qualifyingServices), builder.WithPredicates(autoClaimMarkChanged())).
+		Watches(&v1alpha1.IPAddressClass{}, handler.EnqueueRequestsFromMapFunc(r.servicesOfClass), builder.WithPredicates(offerChanged())).
 		WithOptions(controller.Options{MaxConcurrentReconciles: r.workers, RateLimiter: kube.NewRateLimiter()}).
 		Complete(kube.Adapt(r, kube.ReconcileTimeout))
 }
@@ -102,6 +112,7 @@ func (r *ServiceReconciler) decide(ctx context.Context, reader client.Reader, ke
 	}
 	if service == nil {
 		r.collected.Delete(key)
+		r.rewrites.Forget(key)
 		return nil, binding.ServiceStep{}, nil
 	}
 	facts := binding.ServiceFacts{Service: service, Keys: r.keys}
@@ -134,8 +145,15 @@ func (r *ServiceReconciler) autoClaim(ctx context.Context, service *corev1.Servi
 	if step.Create != nil {
 		err = r.cached.Create(ctx, step.Create)
 	}
+	if step.Change != nil {
+		err = r.changeSpec(ctx, step.Change)
+	}
 	if err == nil && step.Annotate {
 		err = r.annotate(ctx, service)
+	}
+	if err == nil && step.PutsAnnotationBack() && r.rewrites.Note(service) {
+		r.recorder.Record(service, events.Warning(v1alpha1.ReasonMetadataReset,
+			kube.DescribeReset(service, "the annotation "+v1alpha1.ServiceClaimAnnotation)))
 	}
 	if kube.WasApplied(err) {
 		r.recorder.Record(service, step.Done)
@@ -150,16 +168,24 @@ func (r *ServiceReconciler) autoClaim(ctx context.Context, service *corev1.Servi
 	return err
 }
 
+// changeSpec writes under the resourceVersion at which the claim was judged.
+func (r *ServiceReconciler) changeSpec(ctx context.Context, changed *v1alpha1.IPAddressClaim) error {
+	before := changed.DeepCopy()
+	before.Spec.ClassName, before.Spec.Family = "", ""
+	return r.cached.Patch(ctx, changed, kube.CompareAndSwap(before))
+}
+
 // annotate names the claim on the Service, under the Service's resourceVersion (AUTO-6).
 func (r *ServiceReconciler) annotate(ctx context.Context, service *corev1.Service) error {
 	annotated := service.DeepCopy()
 	metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, v1alpha1.ServiceClaimAnnotation, service.Name)
+	metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, v1alpha1.ServiceAutoClaimedAnnotation, service.Name)
 	err := r.cached.Patch(ctx, annotated, kube.CompareAndSwap(service))
 
 	// SAFE-7: after an unclear answer, only the Service can tell whether there is a change to mark.
 	if err != nil && !kube.IsStale(err) && !kube.IsRefused(err) {
 		current, _ := kube.Get[corev1.Service](ctx, r.live, client.ObjectKeyFromObject(service))
-		if current != nil && metav1.HasAnnotation(current.ObjectMeta, v1alpha1.ServiceClaimAnnotation) {
+		if current != nil && binding.NamesClaim(current) {
 			return fmt.Errorf("%w, but %w", kube.ErrApplied, err)
 		}
 	}

@@ -18,8 +18,8 @@ import (
 // Indexes of the Service cache.
 const (
 	servicesByClaim = "claim"
-	// servicesThatQualify has the one value "true".
-	servicesThatQualify = "qualifies"
+	// servicesThatFollowClasses has the one value "true".
+	servicesThatFollowClasses = "follows"
 )
 
 func (r *ServiceReconciler) addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
@@ -32,8 +32,8 @@ func (r *ServiceReconciler) addIndexes(ctx context.Context, indexer client.Field
 	if err := kube.Index(ctx, indexer, addressesByAwaitedAutoClaim, awaitedAutoClaim); err != nil {
 		return err
 	}
-	return kube.Index(ctx, indexer, servicesThatQualify, func(service *corev1.Service) []string {
-		if r.keys.Qualifies(service) {
+	return kube.Index(ctx, indexer, servicesThatFollowClasses, func(service *corev1.Service) []string {
+		if r.keys.Qualifies(service) || binding.MayFollowClass(service) {
 			return []string{"true"}
 		}
 		return nil
@@ -46,17 +46,18 @@ func (r *ServiceReconciler) servicesOfClaim(ctx context.Context, claim client.Ob
 	return r.findServices(ctx, client.InNamespace(claim.GetNamespace()), client.MatchingFields{servicesByClaim: claim.GetName()})
 }
 
-// qualifyingServices finds the Services that may be waiting for an auto-claim class (AUTO-3).
-func (r *ServiceReconciler) qualifyingServices(ctx context.Context, _ client.Object) []ctrl.Request {
-	return r.findServices(ctx, client.MatchingFields{servicesThatQualify: "true"})
+// servicesOfClass finds the Services that may be waiting for a class (AUTO-3), or for a family of it (AUTO-11, AUTO-12).
+func (r *ServiceReconciler) servicesOfClass(ctx context.Context, _ client.Object) []ctrl.Request {
+	return r.findServices(ctx, client.MatchingFields{servicesThatFollowClasses: "true"})
 }
 
-// autoClaimMarkChanged drops the updates of a class that leave its auto-claim mark as it was.
-func autoClaimMarkChanged() predicate.Predicate {
-	marked := func(class client.Object) bool {
-		return binding.Marked(class.(*v1alpha1.IPAddressClass), v1alpha1.AutoClaimClassAnnotation)
-	}
-	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return marked(e.ObjectOld) != marked(e.ObjectNew) }}
+// offerChanged drops the updates of a class that change nothing for auto-claims.
+func offerChanged() predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		before, after := e.ObjectOld.(*v1alpha1.IPAddressClass), e.ObjectNew.(*v1alpha1.IPAddressClass)
+		return binding.Marked(before, v1alpha1.AutoClaimClassAnnotation) != binding.Marked(after, v1alpha1.AutoClaimClassAnnotation) ||
+			before.Status.LoadBalancerClass != after.Status.LoadBalancerClass || !before.OffersSame(after)
+	}}
 }
 
 func (r *ServiceReconciler) findServices(ctx context.Context, options ...client.ListOption) []ctrl.Request {

@@ -27,7 +27,7 @@ import (
 
 const (
 	// Name is the manager's name in events and in managedFields.
-	Name = "address-controller"
+	Name = kube.CoreName
 	// DefaultWorkers is how many objects of each kind are reconciled at once.
 	DefaultWorkers = 16
 	// DefaultRestoreGrace is the usual Settings.RestoreGrace.

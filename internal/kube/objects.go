@@ -9,6 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// CoreName is the core's name in events and in managedFields.
+const CoreName = "address-controller"
+
 // Pointer is a pointer to a kind.
 type Pointer[T any] interface {
 	*T

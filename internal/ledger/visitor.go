@@ -10,9 +10,10 @@ type Visitor struct {
 	// Address sees each address. It is free if any claim of its class could have it now.
 	Address func(address *v1alpha1.IPAddress, free bool, rejected binding.RejectReason)
 	Claim   func(*v1alpha1.IPAddressClaim)
+	Class   func(*v1alpha1.IPAddressClass)
 }
 
-// Visit calls the visitor for every address and claim, and copies none.
+// Visit calls the visitor for every address, claim and class, and copies none.
 func (l *Ledger) Visit(visitor Visitor) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -31,5 +32,8 @@ func (l *Ledger) Visit(visitor Visitor) {
 	}
 	for _, claim := range l.Claims.all() {
 		visitor.Claim(claim)
+	}
+	for _, class := range l.Classes.all() {
+		visitor.Class(class)
 	}
 }

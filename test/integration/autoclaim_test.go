@@ -65,7 +65,7 @@ var _ = Describe("Auto-claim", func() {
 			Service(ns, "named").Annotated(v1alpha1.ServiceClaimAnnotation, "web").Obj,
 			Service(ns, "opted-out").Annotated(v1alpha1.ServiceAutoClaimAnnotation, "false").Obj)
 		for i, key := range binding.KnownSourceKeys() {
-			k.Create(Service(ns, fmt.Sprint("own-source-", i)).Annotated(key, "").Obj)
+			k.Create(Service(ns, fmt.Sprint("own-source-", i)).Annotated(key, "mine").Obj)
 		}
 		k.EditStatus(addressed, func() { ServiceBuilder{Obj: addressed}.Showing(ip2) })
 		k.Delete(leaving)
@@ -163,7 +163,8 @@ var _ = Describe("Auto-claim", func() {
 		}, ""),
 	)
 
-	It("leaves the claim alone when the Service is edited [AUTO-8]", func() {
+	It("leaves a claim that has its IP alone when the Service is edited [AUTO-8]", func() {
+		available(Address(ip1))
 		service, claim := claimed(Service(ns, "shop"))
 		version := claim.ResourceVersion
 		k.Edit(service, func() { ServiceBuilder{Obj: service}.ClusterIP().Annotated(v1alpha1.ServiceClassAnnotation, "other") })

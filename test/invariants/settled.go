@@ -103,7 +103,8 @@ func (s *state) usable(address *v1alpha1.IPAddress, claim *v1alpha1.IPAddressCla
 	if s.isAwaitedByOther(address, claim) || recordOf(address).Substitute {
 		return false
 	}
-	free := address.Spec.ClaimRef == nil && address.Status.Phase == v1alpha1.AddressAvailable
+	free := address.Spec.ClaimRef == nil && address.Status.Phase == v1alpha1.AddressAvailable &&
+		!meta.IsStatusConditionTrue(address.Status.Conditions, v1alpha1.ConditionWithheld)
 	return (free || s.claimOf(address) == claim && !s.hasTwin(address)) && address.DeletionTimestamp == nil && address.Status.AssociatedTo == nil
 }
 

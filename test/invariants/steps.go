@@ -161,7 +161,7 @@ func (s *step) checkHolderSpared(before, after *v1alpha1.IPAddress) {
 }
 
 func (s *step) checkRetained(before, after *v1alpha1.IPAddress) {
-	if deletes(before, after) && before.Spec.ReclaimPolicy == v1alpha1.ReclaimRetain {
+	if deletes(before, after) && before.Spec.ReclaimPolicy == v1alpha1.ReclaimRetain && !hasLeftTheRanges(before) {
 		owner := uidOf(before)
 		if claim := s.claimOf(before); claim != nil {
 			owner = claim.UID
@@ -187,6 +187,13 @@ func (s *step) checkRetained(before, after *v1alpha1.IPAddress) {
 	case to == nil || to.Namespace != from.Namespace || to.Name != from.Name || from.UID != "" && to.UID != from.UID:
 		s.checkRecycled(before)
 	}
+}
+
+// hasLeftTheRanges reports a carved address that nobody has any more, and that its driver has found outside the class's ranges.
+func hasLeftTheRanges(address *v1alpha1.IPAddress) bool {
+	withheld := meta.FindStatusCondition(address.Status.Conditions, v1alpha1.ConditionWithheld)
+	return address.Spec.ClaimRef == nil && address.Status.AssociatedTo == nil &&
+		address.Annotations[v1alpha1.CarvedAnnotation] == address.Spec.ClassName && withheld != nil && withheld.Reason == v1alpha1.ReasonOutsideRanges
 }
 
 func (s *step) checkRecycled(before *v1alpha1.IPAddress) {

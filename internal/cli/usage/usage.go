@@ -4,6 +4,7 @@ package usage
 import (
 	"cmp"
 	"maps"
+	"math/big"
 	"slices"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -29,6 +30,8 @@ type Row struct {
 	Released  int `json:"released"`
 	Trouble   int `json:"trouble"`
 	Waiting   int `json:"waiting"`
+	// Capacity is from the class's status, and counts the IPs that are no addresses yet too. A namespace's row has none.
+	Capacity *v1alpha1.FamilyCapacity `json:"capacity,omitempty"`
 }
 
 // Count returns a row for each class and family, and with byNamespace for each namespace too, in order.
@@ -43,11 +46,21 @@ func Count(s *snapshot.Snapshot, byNamespace bool) []*Row {
 		}
 		return rows[key]
 	}
-	s.Visit(ledger.Visitor{Claim: func(*v1alpha1.IPAddressClaim) {}, Address: func(address *v1alpha1.IPAddress, free bool, _ binding.RejectReason) {
-		if payer := binding.BilledTo(address); payer != "" || !byNamespace {
-			row(Key{payer, address.Spec.ClassName, address.Family()}).count(address, free)
-		}
-	}})
+	s.Visit(ledger.Visitor{
+		Address: func(address *v1alpha1.IPAddress, free bool, _ binding.RejectReason) {
+			if payer := binding.BilledTo(address); payer != "" || !byNamespace {
+				row(Key{payer, address.Spec.ClassName, address.Family()}).count(address, free)
+			}
+		},
+		Claim: func(*v1alpha1.IPAddressClaim) {},
+		Class: func(class *v1alpha1.IPAddressClass) {
+			for _, family := range v1alpha1.FamilyDual.Expand() {
+				if capacity := class.Status.Capacity.Of(family); capacity != nil && !byNamespace {
+					row(Key{Class: class.Name, Family: family}).Capacity = capacity
+				}
+			}
+		},
+	})
 	for i := range s.AllClaims {
 		if claim := &s.AllClaims[i]; claim.DeletionTimestamp == nil && claim.Status.Phase != v1alpha1.ClaimBound {
 			holdings := binding.Judge(s.ClaimFacts(ledger.KeyOf(claim)))
@@ -79,4 +92,20 @@ func (r *Row) count(address *v1alpha1.IPAddress, free bool) {
 	default:
 		r.Bound, r.Idle = r.Bound+1, r.Idle+1
 	}
+}
+
+// Shares returns which part of the IPs is bound, and which is not free for that or any other reason. It returns false if there are none.
+func (r *Row) Shares() (bound, taken float64, known bool) {
+	notFree := float64(r.Bound + r.Released + r.Trouble)
+	all := notFree + float64(r.Available)
+	if total, free, counted := r.Capacity.Counts(); counted {
+		// The status trails the addresses.
+		reportedTotal, _ := total.Float64()
+		reportedTaken, _ := new(big.Int).Sub(total, free).Float64()
+		all, notFree = max(all, reportedTotal), max(notFree, reportedTaken)
+	}
+	if all == 0 {
+		return 0, 0, false
+	}
+	return float64(r.Bound) / all, min(notFree/all, 1), true
 }
