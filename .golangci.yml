@@ -115,6 +115,17 @@ linters:
           - sdn.cozystack.io/address-controller/internal/events
           - sdn.cozystack.io/address-controller/internal/kube
           - sdn.cozystack.io/address-controller/internal/ledger
+        plugin-migrate:
+          files: ["**/internal/cli/migrate/*.go", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+          - sdn.cozystack.io/address-controller/api
+          - sdn.cozystack.io/address-controller/internal/binding
+          - sdn.cozystack.io/address-controller/internal/cli/
+          - sdn.cozystack.io/address-controller/internal/drivers/
+          - sdn.cozystack.io/address-controller/internal/kube
+          - sdn.cozystack.io/address-controller/internal/ledger
         plugin-cluster:
           files: ["**/internal/cli/editor/*.go", "**/internal/cli/snapshot/*.go", "!$test"]
           list-mode: lax

@@ -102,9 +102,9 @@ test-unit: ## Run the unit tests, which need no control plane, in seconds.
 # The integration and MetalLB suites wait half of the time, so they run side by side.
 # The others run one at a time, since some of their specs have time limits.
 .PHONY: test
-test: test-unit control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run the tests that need only Go and make, but for test-driver. Pass go test flags in ARGS.
+test: test-unit control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run the tests that need only Go and make, but for test-driver and test-in-use. Pass go test flags in ARGS.
 	$(RACE_TEST) $(HELPERS) $(ARGS)
-	$(RACE_TEST) ./test/integration ./test/metallb -ginkgo.label-filter '!sweep' $(ARGS)
+	$(RACE_TEST) ./test/integration ./test/metallb -ginkgo.label-filter '!sweep && !in-use' $(ARGS)
 	@echo 'go test of the other packages'
 	@go test -p 1 -count 1 -timeout 25m $(OTHER) $(ARGS)
 	@$(MAKE) --no-print-directory test-fault
@@ -116,6 +116,10 @@ test-driver: control-plane $(METALLB) ## Test the driver library, the example dr
 	$(RACE_TEST) ./test/driver $(ARGS) || { wait; exit 1; }; wait $$sweep
 	go test -count 1 -timeout 25m ./test/conformance $(ARGS)
 
+.PHONY: test-in-use
+test-in-use: control-plane $(METALLB) ## Test the range driver and migrate on clusters as people run them.
+	$(RACE_TEST) ./test/metallb -ginkgo.label-filter in-use $(ARGS)
+
 # The specs that wait for a lease to run out use little CPU, so they run beside the rest.
 .PHONY: test-fault
 test-fault: control-plane ## Run the quick fault tests alone.
@@ -123,7 +127,7 @@ test-fault: control-plane ## Run the quick fault tests alone.
 	go test -count 1 ./test/fault -ginkgo.label-filter '!leases' $(ARGS) || { wait; exit 1; }; wait $$leases
 
 .PHONY: test-race
-test-race: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run all of test and test-driver under the race detector, which needs a C compiler.
+test-race: control-plane $(HELM) $(KUSTOMIZE) $(METALLB) ## Run all of test, test-driver and test-in-use under the race detector, which needs a C compiler.
 	CGO_ENABLED=1 go test -race -p 1 -count 1 -timeout 45m ./... $(ARGS)
 
 .PHONY: test-alerts

@@ -271,6 +271,20 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Accepted")].status
       name: Accepted
       type: string
+    - jsonPath: .status.capacity.ipv4.free
+      name: Free-IPv4
+      type: string
+    - jsonPath: .status.capacity.ipv6.free
+      name: Free-IPv6
+      type: string
+    - jsonPath: .status.capacity.ipv4.total
+      name: Total-IPv4
+      priority: 1
+      type: string
+    - jsonPath: .status.capacity.ipv6.total
+      name: Total-IPv6
+      priority: 1
+      type: string
     - jsonPath: .spec.rebindPolicy
       name: Rebind
       priority: 1
@@ -416,6 +430,47 @@ spec:
             description: status reports on the class. Written by the driver, never
               by the core.
             properties:
+              capacity:
+                description: |-
+                  capacity says which families the class has, and how many of its IPs are
+                  free. It trails the addresses by a few seconds. Written by the driver, if it
+                  can tell.
+                properties:
+                  ipv4:
+                    description: ipv4 is set if the class has IPv4 addresses. Written
+                      by the driver.
+                    properties:
+                      free:
+                        description: free is how many of them a new claim could get.
+                          Written by the driver.
+                        maxLength: 39
+                        pattern: ^(0|[1-9][0-9]*)$
+                        type: string
+                      total:
+                        description: total is how many IPs the class has, in use or
+                          not. Written by the driver.
+                        maxLength: 39
+                        pattern: ^(0|[1-9][0-9]*)$
+                        type: string
+                    type: object
+                  ipv6:
+                    description: ipv6 is set if the class has IPv6 addresses. Written
+                      by the driver.
+                    properties:
+                      free:
+                        description: free is how many of them a new claim could get.
+                          Written by the driver.
+                        maxLength: 39
+                        pattern: ^(0|[1-9][0-9]*)$
+                        type: string
+                      total:
+                        description: total is how many IPs the class has, in use or
+                          not. Written by the driver.
+                        maxLength: 39
+                        pattern: ^(0|[1-9][0-9]*)$
+                        type: string
+                    type: object
+                type: object
               conditions:
                 description: |-
                   conditions holds Accepted, which says whether the driver can work with the
@@ -490,6 +545,15 @@ spec:
                   driver reports it. Written by the driver.
                 format: int64
                 type: integer
+              ranges:
+                description: |-
+                  ranges are the IPs that the class has taken for itself, each as FIRST-LAST.
+                  They stay its own while an edit of the class is refused. Written by the
+                  driver, if it hands out IPs from ranges.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec
@@ -885,6 +949,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - nodes
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
   - services
   verbs:
   - get
@@ -895,7 +965,17 @@ rules:
   resources:
   - ipaddresspools
   verbs:
+  - get
   - list
+  - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - address-controller-range-pins
+  resources:
+  - validatingadmissionpolicybindings
+  verbs:
+  - get
 - apiGroups:
   - coordination.k8s.io
   resourceNames:

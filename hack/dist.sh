@@ -10,6 +10,8 @@ mkdir -p "$generated"
 hack/render.sh config/default "$image" >"$dist/install.yaml"
 hack/render.sh config/range-driver "$image" >"$dist/range-driver.yaml"
 $kustomize build config/policies >"$dist/policies.yaml"
+$kustomize build config/keep-attached >"$dist/keep-attached.yaml"
+sed 's|^apiVersion: admissionregistration.k8s.io/v1$|&beta1|' "$dist/keep-attached.yaml" >"$dist/keep-attached-v1beta1.yaml"
 
 # without KINDS drops the documents of those kinds.
 without() {
@@ -25,3 +27,4 @@ $kustomize build config/core | without 'Namespace|Deployment' >"$generated/core.
 $kustomize build config/range-driver | without Deployment >"$generated/range-driver.yaml"
 $kustomize build config/monitoring >"$generated/monitoring.yaml"
 cp "$dist/policies.yaml" "$generated/policies.yaml"
+cp "$dist/keep-attached.yaml" "$generated/keep-attached.yaml"

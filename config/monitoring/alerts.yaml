@@ -38,14 +38,15 @@ spec:
         summary: A claim of class {{ or $labels.class "(none)" }} has waited for over 15 minutes.
         runbook: docs/admins/runbook.md#ipaddressclaimpending
     - alert: IPAddressClassRunningOut
-      # The second test leaves out a class whose driver makes addresses on demand, and so keeps none free.
+      # This goes by the capacity in a class's status. Without one it counts addresses, and the second test
+      # then leaves out a class whose driver makes addresses on demand, and so keeps none free.
       expr: |
         max by (class, family) (address_controller_free_ipaddresses / address_controller_recorded_ipaddresses) < 0.1
         and
         max by (class, family) (max_over_time(address_controller_free_ipaddresses[30d])) > 0
-        unless on (class, family) range_driver_capacity_ipaddresses
+        unless on (class, family) address_controller_class_capacity_ipaddresses
         or
-        max by (class, family) (range_driver_free_ipaddresses / range_driver_capacity_ipaddresses) < 0.1
+        max by (class, family) (address_controller_class_free_ipaddresses / address_controller_class_capacity_ipaddresses) < 0.1
       for: 15m
       labels:
         severity: warning
@@ -60,3 +61,12 @@ spec:
       annotations:
         summary: No address controller holds the lease, or none can be scraped.
         runbook: docs/admins/runbook.md#addresscontrollernoleader
+    - alert: MetalLBConfigurationStale
+      # MetalLB's own metric, so it needs MetalLB's pods to be scraped.
+      expr: max by (namespace) (metallb_k8s_client_config_stale_bool) > 0
+      for: 2m
+      labels:
+        severity: critical
+      annotations:
+        summary: MetalLB cannot read its configuration. A speaker that restarts now announces no IP at all.
+        runbook: docs/admins/runbook.md#metallbconfigurationstale

@@ -24,6 +24,19 @@ rules:
 - apiGroups: [""]
   resources: [services]
   verbs: [get, list, watch, patch]
+# MetalLB does not give a PreferDualStack Service a pinned IP of one family, but keeps one that is in its status.
+- apiGroups: [""]
+  resources: [services/status]
+  verbs: [patch]
+# No Node's address is handed out.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, watch]
+# The policy reads the classes' IPs from annotations on its binding.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicybindings]
+  resourceNames: [address-controller-range-pins]
+  verbs: [get, list, watch, patch]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create, patch]
@@ -31,6 +44,9 @@ rules:
 - apiGroups: [metallb.io]
   resources: [ipaddresspools, l2advertisements, bgpadvertisements]
   verbs: [get, list, watch, create, update, delete]
+- apiGroups: [metallb.io]
+  resources: [bfdprofiles]
+  verbs: [list]
 # For the metrics endpoint.
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]

@@ -42,13 +42,21 @@ rules:
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list]
-# kubectl ipaddr adopt annotates a Service, and looks for MetalLB pools that cover its IP.
+# kubectl ipaddr add and audit look for IPs that Nodes have.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list]
+# kubectl ipaddr adopt and migrate annotate Services. migrate also closes a MetalLB pool, once the driver's policy guards it.
 - apiGroups: [""]
   resources: [services]
   verbs: [get, list, patch]
 - apiGroups: [metallb.io]
   resources: [ipaddresspools]
-  verbs: [list]
+  verbs: [get, list, patch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicybindings]
+  resourceNames: [address-controller-range-pins]
+  verbs: [get]
 # kubectl ipaddr relink checks that the manager is stopped, and gives auto-claims their owners.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

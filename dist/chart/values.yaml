@@ -46,6 +46,11 @@ rangeDriver:
     limits:
       memory: 512Mi
 
+keepAttached:
+  # Keep a Service's IP when an operator or kubectl replace resets its labels and annotations.
+  # Needs Kubernetes 1.36, or 1.34 with MutatingAdmissionPolicy turned on.
+  enabled: false
+
 monitoring:
   # A ServiceMonitor with an account to scrape as, alerts and a Grafana dashboard. Needs the Prometheus Operator's CRDs.
   enabled: false

@@ -16,7 +16,7 @@ import (
 )
 
 type addOptions struct {
-	class string
+	manage.AddOptions
 	files []string
 	list  addresslist.Options
 }
@@ -29,7 +29,7 @@ func (p *plugin) addCommand() *cobra.Command {
 		Long: `Create an address for each IP, with the class's reclaim policy. A CIDR gives its hosts.
 
 All input is checked first: nothing is created if a line is ambiguous, if there are more than 65,536
-IPs, or if one belongs to another class or is in use by a Service. It is safe to run again.
+IPs, or if one belongs to another class or is in use by a Service or a Node. It is safe to run again.
 
 A file has one IP, CIDR or range a line, alone or as one column of a table. It may also be an export
 of NetBox, phpIPAM (as CSV), OpenStack or AWS. Comments (#), blank lines, and a title or header are
@@ -39,10 +39,11 @@ passed over.`,
   kubectl ipaddr add --class public -f netbox.csv --column "IP Address" --hosts`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, func(ctx context.Context, e *editor.Editor, args []string) error { return p.add(ctx, e, options, args) })
-	p.addClassFlag(command, &options.class)
+	p.addClassFlag(command, &options.Class)
 	command.Flags().StringArrayVarP(&options.files, "filename", "f", nil, "A list of addresses, of up to 16 MiB. - is standard input.")
 	command.Flags().Var(&options.list.Column, "column", "The column to read, if a file has addresses in several: its header, or its number from 1.")
 	command.Flags().BoolVar(&options.list.Hosts, "hosts", false, "Read an IP with a mask, such as 203.0.113.7/24, as that one IP.")
+	command.Flags().BoolVar(&options.AllowInUse, "allow-in-use", false, "Also add IPs that Nodes have, or Services in spec.externalIPs.")
 	return command
 }
 
@@ -52,7 +53,7 @@ func (p *plugin) add(ctx context.Context, e *editor.Editor, options addOptions, 
 		return err
 	}
 	progress := rate.Sometimes{Interval: 2 * time.Second}
-	added, err := manage.Add(ctx, e, options.class, ips, func(done int) {
+	added, err := manage.Add(ctx, e, options.AddOptions, ips, func(done int) {
 		progress.Do(func() {
 			if done > 0 { // A short run shows none.
 				p.warn("%d of %d addresses...", done, len(ips))
@@ -62,7 +63,7 @@ func (p *plugin) add(ctx context.Context, e *editor.Editor, options addOptions, 
 	if err != nil {
 		return err
 	}
-	p.warn("Class %s: %d new, %d there already.", options.class, added.Created, added.Existing)
+	p.warn("Class %s: %d new, %d there already.", options.Class, added.Created, added.Existing)
 	return nil
 }
 

@@ -15,15 +15,15 @@ func (p *plugin) auditCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit",
 		Short: "Look for what needs an admin",
-		Long: `Look for duplicate, invalid, surplus, refused and orphaned addresses, those in Conflict or Lost or
-shown by another namespace's Service, stuck deletions, several default or auto-claim classes, and
-Services that name a missing claim.
+		Long: `Look for duplicate, invalid, surplus, refused and orphaned addresses, those in Conflict or Lost, those
+whose IP a Node or another namespace's Service uses, stuck deletions, several default or auto-claim
+classes, and Services that name a missing claim.
 
 Exits with 3 if it finds any. A Released address is no finding, nor is a claim that waits.
 
 It also lists advisories, which change the exit code only with --strict: classes that are not accepted
 or that auto-claims can empty, Services that have no IP from their claim, claims that wait for a restore,
-and auto-claims that have lost their owner or whose Service is no longer a LoadBalancer.`,
+and auto-claims that have lost their owner, or whose Service names another class or is no longer a LoadBalancer.`,
 		Example: `  kubectl ipaddr audit
   kubectl ipaddr audit -n shop --strict -o json`,
 		Args: cobra.NoArgs,
@@ -35,7 +35,7 @@ and auto-claims that have lost their owner or whose Service is no longer a LoadB
 }
 
 func (p *plugin) audit(ctx context.Context, strict bool) error {
-	s, err := snapshot.Take(ctx, p.client, kinds.Service, kinds.Address, kinds.Claim, kinds.Class, kinds.Namespace)
+	s, err := snapshot.Take(ctx, p.client, kinds.Service, kinds.Address, kinds.Claim, kinds.Class, kinds.Namespace, kinds.Node)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ or stuck, and which command would fix it. With a tenant's rights, say what could
 }
 
 func (p *plugin) explain(ctx context.Context, argument string) error {
-	s, err := snapshot.TakeVisible(ctx, p.client, p.namespace, kinds.Service, kinds.Address, kinds.Claim, kinds.Class, kinds.Namespace)
+	s, err := snapshot.TakeVisible(ctx, p.client, p.namespace, kinds.Service, kinds.Address, kinds.Claim, kinds.Class, kinds.Namespace, kinds.Node)
 	if err != nil {
 		return err
 	}

@@ -93,8 +93,8 @@ Exit codes: 0 done, 1 failed or refused, 2 bad command line, 3 audit has finding
 	completeFlag(root, "output", cobra.FixedCompletions(p.output.options, cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(root, "namespace", p.complete(kinds.Namespace))
 	completeFlag(root, "context", p.completeContexts)
-	root.AddCommand(p.usageCommand(), p.explainCommand(), p.auditCommand(), p.addCommand(), p.adoptCommand(), p.keepCommand(),
-		p.holdCommand(), p.unholdCommand(), p.recycleCommand(), p.assignCommand(), p.relinkCommand())
+	root.AddCommand(p.usageCommand(), p.explainCommand(), p.auditCommand(), p.addCommand(), p.adoptCommand(), p.migrateCommand(),
+		p.keepCommand(), p.holdCommand(), p.unholdCommand(), p.recycleCommand(), p.assignCommand(), p.relinkCommand())
 	return root
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -24,8 +25,11 @@ func (p *plugin) usageCommand() *cobra.Command {
 		Long: `Count the addresses of each class and family, and the claims that wait for one.
 
 A bound address is attached to a workload, or idle. One in trouble is Conflict, Lost or Pending, or
-has no claim and still cannot be claimed. In the bar, # is bound, - released or in trouble, and
-. available. IPs that a driver has yet to hand out are no addresses, and show in its metrics.`,
+has no claim and still cannot be claimed.
+
+USE is the part of the class's capacity that is not free. The capacity includes the IPs that the driver
+has yet to make addresses of. If the driver reports none, USE goes by the addresses alone.
+In the bar, # is bound, - otherwise not free, and . free.`,
 		Example: `  kubectl ipaddr usage
   kubectl ipaddr usage public --by-namespace -o json`,
 		Args:              cobra.MaximumNArgs(1),
@@ -72,12 +76,17 @@ func (p *plugin) usage(ctx context.Context, class string, byNamespace bool) erro
 }
 
 func bar(r *usage.Row) string {
-	taken := r.Bound + r.Released + r.Trouble
-	total := taken + r.Available
-	if total == 0 {
+	boundShare, takenShare, known := r.Shares()
+	if !known {
 		return "-"
 	}
-	bound, unavailable := r.Bound*barWidth/total, taken*barWidth/total
-	return fmt.Sprintf("[%s%s%s] %d%%",
-		strings.Repeat("#", bound), strings.Repeat("-", unavailable-bound), strings.Repeat(".", barWidth-unavailable), 100*taken/total)
+	bound, taken, percent := int(boundShare*barWidth), int(takenShare*barWidth), int(math.Round(100*takenShare))
+	if takenShare < 1 {
+		percent = min(percent, 99) // 100% means that nothing is free.
+	}
+	text := fmt.Sprintf("[%s%s%s] %d%%", strings.Repeat("#", bound), strings.Repeat("-", taken-bound), strings.Repeat(".", barWidth-taken), percent)
+	if total, _, counted := r.Capacity.Counts(); counted {
+		text += fmt.Sprint(" of ", total)
+	}
+	return text
 }

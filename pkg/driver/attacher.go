@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,12 +12,17 @@ import (
 // Attachment is a Service and the addresses that it is to have. Its objects must not be changed.
 type Attachment struct {
 	Service *corev1.Service
-	// Addresses has one address for each of the Service's IP families, in their order.
+	// Addresses has one address for each of the Service's IP families, in their order. A PreferDualStack
+	// Service gets those that its claim has, and so may have one address for two families.
 	Addresses []*v1alpha1.IPAddress
 	// Class is the class of the claim's first address, or nil if that class is gone.
 	Class *v1alpha1.IPAddressClass
 	// New is set unless the Service has these addresses already.
 	New bool
+	// Widening is set while the claim is about to get the family that a PreferDualStack Service still lacks.
+	Widening bool
+	// Sharers are the Services that share the claim with this one, and had it first. Only a Pinner has any.
+	Sharers []*corev1.Service
 }
 
 // Attacher puts IPs on Services through a provider's API. Its methods run concurrently, but never
@@ -51,6 +57,13 @@ type Pinner interface {
 	Pin(service *corev1.Service, addresses []*v1alpha1.IPAddress)
 	// IsPinned reports whether Pin's edit is on the Service.
 	IsPinned(service *corev1.Service) bool
+	// PinnedIPs returns the IPs that a pinned Service asks for.
+	PinnedIPs(service *corev1.Service) []netip.Addr
+	// SharingKey returns the Service's key for sharing an IP, or "". Services that name one claim, and have the same key, all get its IPs.
+	SharingKey(service *corev1.Service) string
+	// NeedsIngress reports that the load balancer will not put the pinned IPs in the Service's status, but keeps them once
+	// they are there. The library then writes them, for which the driver's Rights must have patch on services/status.
+	NeedsIngress(attachment Attachment) bool
 	// Advise returns a warning for a Service, or nil. It is given the addresses that the Service is
 	// to have, and those that it is to lose but still shows.
 	Advise(attached, lingering []*v1alpha1.IPAddress) *Problem

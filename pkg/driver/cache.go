@@ -21,6 +21,8 @@ const (
 	byIP         = "ip"
 	byService    = "service"
 	byProviderID = "providerID"
+	// byPinnedIP has the Services, under each IP that the driver has pinned on them.
+	byPinnedIP = "pinned"
 	// byAwaitedIP has the restored claims, under each IP that they wait for.
 	byAwaitedIP = "awaited"
 	// byFreePool has the addresses that the core can bind, under their freePool.
@@ -29,7 +31,7 @@ const (
 
 func freePool(class string, family v1alpha1.Family) string { return class + "/" + string(family) }
 
-func addIndexes(ctx context.Context, cache client.FieldIndexer) error {
+func (d Driver) addIndexes(ctx context.Context, cache client.FieldIndexer) error {
 	return errors.Join(
 		kube.Index(ctx, cache, byClass, func(a *v1alpha1.IPAddress) []string { return []string{a.Spec.ClassName} }),
 		kube.Index(ctx, cache, byClaim, func(a *v1alpha1.IPAddress) []string { return indexValue(claimOf(a)) }),
@@ -37,7 +39,7 @@ func addIndexes(ctx context.Context, cache client.FieldIndexer) error {
 		kube.Index(ctx, cache, byIP, func(a *v1alpha1.IPAddress) []string { return []string{a.IP().String()} }),
 		kube.Index(ctx, cache, byProviderID, func(a *v1alpha1.IPAddress) []string { return []string{providerID(a)} }),
 		kube.Index(ctx, cache, byFreePool, func(a *v1alpha1.IPAddress) []string {
-			if a.Status.Phase != v1alpha1.AddressAvailable || a.Spec.ClaimRef != nil || a.Status.AssociatedTo != nil || a.DeletionTimestamp != nil {
+			if !IsFree(a) {
 				return nil
 			}
 			return []string{freePool(a.Spec.ClassName, a.Family())}
@@ -46,6 +48,7 @@ func addIndexes(ctx context.Context, cache client.FieldIndexer) error {
 		kube.Index(ctx, cache, byAwaitedIP, func(c *v1alpha1.IPAddressClaim) []string { return texts(c.AwaitedIPs()) }),
 		kube.Index(ctx, cache, byClaim, func(s *corev1.Service) []string { return indexValue(claimNamedBy(s)) }),
 		kube.Index(ctx, cache, byIP, func(s *corev1.Service) []string { return texts(IngressIPs(s)) }),
+		kube.Index(ctx, cache, byPinnedIP, func(s *corev1.Service) []string { return texts(d.pinnedIPs(s)) }),
 	)
 }
 
@@ -116,9 +119,14 @@ func (d Driver) trimService(cached any) (any, error) {
 		},
 		Spec: corev1.ServiceSpec{
 			Type: service.Spec.Type, IPFamilies: service.Spec.IPFamilies, IPFamilyPolicy: service.Spec.IPFamilyPolicy,
-			LoadBalancerClass: service.Spec.LoadBalancerClass, LoadBalancerIP: service.Spec.LoadBalancerIP,
+			LoadBalancerClass: service.Spec.LoadBalancerClass, LoadBalancerIP: service.Spec.LoadBalancerIP, ExternalIPs: service.Spec.ExternalIPs,
 		},
 		Status: corev1.ServiceStatus{LoadBalancer: service.Status.LoadBalancer},
+	}
+	// These decide whether two Services can share an IP.
+	if d.sharingKey(service) != "" {
+		kept.Spec.Ports, kept.Spec.Selector = service.Spec.Ports, service.Spec.Selector
+		kept.Spec.ExternalTrafficPolicy = service.Spec.ExternalTrafficPolicy
 	}
 	for key, value := range service.Labels {
 		if d.Pinner != nil && d.Pinner.Reads(key) {
@@ -131,4 +139,16 @@ func (d Driver) trimService(cached any) (any, error) {
 		}
 	}
 	return kept, nil
+}
+
+// trimNode is for a backend that watches Nodes for their addresses. The library itself reads none.
+func trimNode(cached any) (any, error) {
+	node, ok := cached.(*corev1.Node)
+	if !ok {
+		return cached, nil
+	}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
+		Status:     corev1.NodeStatus{Addresses: node.Status.Addresses},
+	}, nil
 }

@@ -75,7 +75,7 @@ func (d Driver) checkClass(class *v1alpha1.IPAddressClass) error {
 // newAddress records a reservation, pre-bound to its claim (obligation 2).
 func (d Driver) newAddress(a *allocation, class *v1alpha1.IPAddressClass) *v1alpha1.IPAddress {
 	address := &v1alpha1.IPAddress{
-		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.ObjectName(a.reservation.IP)},
+		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.ObjectName(a.reservation.IP), Annotations: map[string]string{v1alpha1.CarvedAnnotation: class.Name}},
 		Spec: v1alpha1.IPAddressSpec{
 			ClassName: class.Name, Address: a.reservation.IP.String(), ReclaimPolicy: class.Spec.ReclaimPolicy,
 			Source:   v1alpha1.AddressSource{FromClass: &v1alpha1.FromClassSource{}},

@@ -41,6 +41,10 @@ type Driver struct {
 	ClassConfigurer ClassConfigurer
 	// Waitlist lets a Provisioner with few IPs choose which claim is next.
 	Waitlist Waitlist
+	// CapacityCounter lets the library publish how many IPs each class has.
+	CapacityCounter CapacityCounter
+	// AddressReviewer keeps addresses from new claims whose IPs must not be handed out.
+	AddressReviewer AddressReviewer
 
 	// ConsistencyDelay is the longest that the provider may take to show the effect of a call.
 	// The library waits that long wherever an outdated answer could double or lose an IP.
@@ -67,11 +71,14 @@ type Settings struct {
 	// ReleaseOrphansAfter is how long one of this cluster's reservations must have been an orphan
 	// to be released. Zero releases none.
 	ReleaseOrphansAfter time.Duration
+	// CapacityInterval is the time between two counts of the classes' capacity. It has no flag.
+	CapacityInterval time.Duration
 }
 
 const (
-	defaultWorkers      = 16
-	defaultListInterval = time.Minute
+	defaultWorkers          = 16
+	defaultListInterval     = time.Minute
+	defaultCapacityInterval = 3 * time.Second
 )
 
 // Main parses the command line, to which the caller may have added flags, and runs the driver

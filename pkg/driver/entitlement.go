@@ -19,6 +19,8 @@ type claimFacts struct {
 	claim *v1alpha1.IPAddressClaim
 	// addresses are this driver's that are bound to the claim, those that it lists first.
 	addresses []*v1alpha1.IPAddress
+	// arriving are the families of its other addresses, which it does not list yet.
+	arriving []v1alpha1.Family
 	// class is that of the first one, if it exists.
 	class *v1alpha1.IPAddressClass
 	// naming are the Services that name the claim, and showing those that show one of its IPs.
@@ -41,28 +43,13 @@ func (d Driver) entitle(f claimFacts, service *corev1.Service) (Attachment, erro
 	if err != nil {
 		return Attachment{}, err
 	}
-	// A claim serves one Service, and the one that has it keeps it.
-	for _, address := range f.addresses {
-		holder := AssociatedService(address)
-		if address.Status.AssociatedTo == nil || holder == client.ObjectKeyFromObject(service) {
-			continue
-		}
-		if holder.Namespace != service.Namespace {
-			return Attachment{}, f.inUseBy("another workload")
-		}
-		return Attachment{}, f.inUseBy("Service " + holder.Name)
+	// A claim serves one Service, or several that share it.
+	if attachment.Sharers, err = d.findSharers(f, service); err != nil {
+		return Attachment{}, err
 	}
-	if f.isAssociatedWith(service) {
-		return attachment, nil
-	}
-	// An idle claim goes to the first in line that can use it.
-	for i := range f.naming {
-		rival := &f.naming[i]
-		if rival.Name == service.Name || !f.isAhead(rival, service) {
-			continue
-		}
-		if _, err := d.fit(f, rival); err == nil {
-			return Attachment{}, f.inUseBy("Service " + rival.Name)
+	if len(attachment.Sharers) > 0 {
+		if err := d.checkWithBackend(attachment); err != nil {
+			return Attachment{}, err
 		}
 	}
 	return attachment, nil
@@ -94,19 +81,26 @@ func (d Driver) fit(f claimFacts, service *corev1.Service) (Attachment, error) {
 	if len(f.addresses) == 0 || service.DeletionTimestamp != nil {
 		return Attachment{}, ErrNotYet
 	}
+	if service.Spec.Type != corev1.ServiceTypeLoadBalancer && metav1.IsControlledBy(f.claim, service) {
+		return Attachment{}, ErrNotYet // The core tells the Service of an auto-claim what to do.
+	}
 	if service.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		return Attachment{}, Problemf(ReasonAttachFailed,
 			"Only a LoadBalancer Service can have a claim's IP: change spec.type, or remove the annotation %s.", v1alpha1.ServiceClaimAnnotation)
 	}
-	addresses, err := f.matchFamilies(service)
+	addresses, widening, err := f.matchFamilies(service)
 	if err != nil {
 		return Attachment{}, err
 	}
 	unassociated := slices.ContainsFunc(addresses, func(a *v1alpha1.IPAddress) bool {
-		return AssociatedService(a) != client.ObjectKeyFromObject(service)
+		return AssociatedService(a) != client.ObjectKeyFromObject(service) && (a.Status.AssociatedTo == nil || !d.isSharing(service, a))
 	})
+	// A Service that has its IP keeps it while the claim widens. One that has none waits, and gets both at once.
+	if widening && unassociated {
+		return Attachment{}, ErrNotYet
+	}
 	unpinned := d.Pinner != nil && !d.Pinner.IsPinned(service)
-	attachment := Attachment{Service: service, Addresses: addresses, Class: f.class, New: unassociated || unpinned}
+	attachment := Attachment{Service: service, Addresses: addresses, Class: f.class, New: unassociated || unpinned, Widening: widening}
 	if err := d.checkWithBackend(attachment); err != nil {
 		return Attachment{}, err
 	}
@@ -114,32 +108,10 @@ func (d Driver) fit(f claimFacts, service *corev1.Service) (Attachment, error) {
 	if !attachment.New {
 		return attachment, nil
 	}
-	if err := f.checkNobodyElseShows(attachment); err != nil {
+	if err := d.checkNobodyElseShows(f, attachment); err != nil {
 		return Attachment{}, err
 	}
 	return attachment, checkLoadBalancerClass(attachment)
-}
-
-// matchFamilies picks one address for each family of the Service, or none: load balancers give all or nothing.
-func (f claimFacts) matchFamilies(service *corev1.Service) ([]*v1alpha1.IPAddress, error) {
-	var addresses []*v1alpha1.IPAddress
-	for _, ipFamily := range service.Spec.IPFamilies {
-		family := v1alpha1.Family(ipFamily)
-		i := slices.IndexFunc(f.addresses, func(a *v1alpha1.IPAddress) bool { return a.Family() == family })
-		switch {
-		case i >= 0:
-			addresses = append(addresses, f.addresses[i])
-		case slices.Contains(f.claim.Spec.Family.Expand(), family):
-			return nil, ErrNotYet // It is on its way, or the claim says why not.
-		default:
-			return nil, Problemf(ReasonAttachFailed, "The Service needs an %s address, and claim %s asks for none: "+
-				"set the claim's spec.family to Dual, or make the Service SingleStack with the claim's family.", family, f.claim.Name)
-		}
-	}
-	if len(addresses) == 0 {
-		return nil, ErrNotYet
-	}
-	return addresses, nil
 }
 
 func (d Driver) checkWithBackend(attachment Attachment) error {
@@ -157,13 +129,14 @@ func (d Driver) checkWithBackend(attachment Attachment) error {
 	return err
 }
 
-func (f claimFacts) checkNobodyElseShows(attachment Attachment) error {
+func (d Driver) checkNobodyElseShows(f claimFacts, attachment Attachment) error {
 	for i := range f.showing {
 		other := &f.showing[i]
 		if client.ObjectKeyFromObject(other) == client.ObjectKeyFromObject(attachment.Service) || f.isAssociatedWith(other) {
 			continue
 		}
-		if showsAny(other, attachment.Addresses) {
+		isSharer := claimNamedBy(other) == client.ObjectKeyFromObject(f.claim) && d.sharingKey(other) != ""
+		if !isSharer && showsAny(other, attachment.Addresses) {
 			return Problemf(ReasonAttachFailed, "Another Service shows the IP of claim %s: ask an admin, who finds its name on the address.", f.claim.Name)
 		}
 	}

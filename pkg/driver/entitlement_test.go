@@ -3,6 +3,7 @@ package driver
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +21,7 @@ const (
 	ipv4, ipv6 = "203.0.113.1", "2001:db8::1"
 	// The test's Pinner keeps its pin in one annotation, and refuses a Service that has the other.
 	pinKey, refuseKey = "pin", "refuse"
+	shareKey          = "share"
 )
 
 type pinner struct{}
@@ -28,6 +30,17 @@ func (pinner) Serves(*v1alpha1.IPAddressClass) bool       { return true }
 func (pinner) Reads(string) bool                          { return true }
 func (pinner) IsPinned(service *corev1.Service) bool      { return service.Annotations[pinKey] != "" }
 func (pinner) Advise(_, _ []*v1alpha1.IPAddress) *Problem { return nil }
+
+func (pinner) NeedsIngress(Attachment) bool              { return false }
+func (pinner) SharingKey(service *corev1.Service) string { return service.Annotations[shareKey] }
+
+func (pinner) PinnedIPs(service *corev1.Service) []netip.Addr {
+	var ips []netip.Addr
+	for text := range strings.FieldsSeq(service.Annotations[pinKey]) {
+		ips = append(ips, netip.MustParseAddr(text))
+	}
+	return ips
+}
 
 func (pinner) Check(a Attachment) error {
 	if why := a.Service.Annotations[refuseKey]; why != "" {

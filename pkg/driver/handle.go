@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"net/netip"
 
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -15,6 +16,7 @@ import (
 type Handle struct {
 	// Manager has the clients. Its cache has every class, claim and address, with addresses indexed by
 	// v1alpha1.AddressClassField. It has every Service too, but trimmed: never send one back with Update.
+	// If a backend reads Nodes from it, they have only their labels and addresses.
 	Manager manager.Manager
 
 	claims    *claimReconciler
@@ -25,6 +27,14 @@ type Handle struct {
 
 // WakeClaim has a claim looked at again.
 func (h *Handle) WakeClaim(claim types.NamespacedName) { h.claims.queue.Enqueue(claim) }
+
+// WakeAddress has the addresses that record an IP reviewed again.
+func (h *Handle) WakeAddress(ctx context.Context, ip netip.Addr) {
+	addresses, _ := listAddresses(ctx, h.addresses.client, byIP, ip.String())
+	for _, request := range requestsFor(addresses) {
+		h.addresses.queue.Add(request)
+	}
+}
 
 // WakeClass has a class validated and configured again.
 func (h *Handle) WakeClass(name string) { h.classes.queue.Enqueue(clusterScoped(name)) }

@@ -36,7 +36,7 @@ func (r *addressReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&corev1.Service{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, service client.Object) []ctrl.Request {
 			return requestsFor(r.addressesShownBy(ctx, service.(*corev1.Service)))
 		})).
-		Watches(&v1alpha1.IPAddressClass{}, r.onOurClass(r.forClass)).
+		Watches(&v1alpha1.IPAddressClass{}, r.onOurClass(r.forClass), skipRecounts()).
 		WithOptions(r.queue.ControllerOptions(r.Workers)).
 		Complete(r.adapt(r))
 }
@@ -65,7 +65,14 @@ func (r *addressReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 	if isGoingAway(address) && address.Status.AssociatedTo == nil {
 		return r.tearDown(ctx, address)
 	}
+	if err := r.review(ctx, address, class); err != nil {
+		return ctrl.Result{}, err
+	}
+	return r.reportTrouble(ctx, address, class)
+}
 
+// reportTrouble sets and clears the phases Lost and Conflict.
+func (r *addressReconciler) reportTrouble(ctx context.Context, address *v1alpha1.IPAddress, class *v1alpha1.IPAddressClass) (ctrl.Result, error) {
 	// Lost is the Lister's to tell, and outranks Conflict.
 	listed := r.inventory.entryOf(address)
 	switch {
@@ -81,6 +88,9 @@ func (r *addressReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 
 	showing, err := listServices(ctx, r.client, byIP, address.IP().String())
 	if err != nil {
+		return ctrl.Result{}, err
+	}
+	if showing, err = r.withoutSharers(ctx, address, showing); err != nil {
 		return ctrl.Result{}, err
 	}
 	if intruder := findIntruder(address, showing, r.serves(class)); intruder != nil {

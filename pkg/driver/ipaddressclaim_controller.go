@@ -43,7 +43,7 @@ func (r *claimReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&v1alpha1.IPAddress{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, address client.Object) []ctrl.Request {
 			return requestFor(claimOf(address.(*v1alpha1.IPAddress)))
 		})).
-		Watches(&v1alpha1.IPAddressClass{}, r.onOurClass(r.forClass)).
+		Watches(&v1alpha1.IPAddressClass{}, r.onOurClass(r.forClass), skipRecounts()).
 		WithOptions(r.queue.ControllerOptions(r.Workers)).
 		Complete(r.adapt(r))
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,6 +31,7 @@ func (d Driver) NewManager(ctx context.Context, config *rest.Config, options man
 	}
 	settings.Workers = cmp.Or(settings.Workers, defaultWorkers)
 	settings.ListInterval = cmp.Or(settings.ListInterval, defaultListInterval)
+	settings.CapacityInterval = cmp.Or(settings.CapacityInterval, defaultCapacityInterval)
 
 	options.Scheme = runtime.NewScheme()
 	if err := errors.Join(v1alpha1.AddToScheme(options.Scheme), corev1.AddToScheme(options.Scheme)); err != nil {
@@ -37,7 +39,7 @@ func (d Driver) NewManager(ctx context.Context, config *rest.Config, options man
 	}
 	options.Client.FieldOwner = d.programName()
 	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
-	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Service{}: {Transform: d.trimService}}
+	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Service{}: {Transform: d.trimService}, &corev1.Node{}: {Transform: trimNode}}
 	mgr, err := manager.New(config, options)
 	if err != nil {
 		return nil, err
@@ -46,7 +48,7 @@ func (d Driver) NewManager(ctx context.Context, config *rest.Config, options man
 	if _, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.IPAddressClass{}); err != nil {
 		return nil, err
 	}
-	if err := addIndexes(ctx, mgr.GetCache()); err != nil {
+	if err := d.addIndexes(ctx, mgr.GetCache()); err != nil {
 		return nil, err
 	}
 
@@ -107,6 +109,11 @@ func (s *shared) lead(ctx context.Context, h *Handle, elected bool) error {
 	}
 	close(s.ready)
 	logger.Info("Caught up with the API server, and serving claims")
+	var background sync.WaitGroup
+	defer background.Wait()
+	if s.CapacityCounter != nil {
+		background.Go(func() { s.publishCapacities(ctx, logger) })
+	}
 	if s.Lister != nil {
 		wait.UntilWithContext(ctx, func(ctx context.Context) { s.takeInventory(ctx, logger, h.addresses.queue) }, s.ListInterval)
 	}

@@ -14,6 +14,7 @@ const (
 const (
 	ReasonAccepted          = "Accepted"
 	ReasonInvalidParameters = "InvalidParameters"
+	ReasonDriverError       = "DriverError"
 )
 
 // ReasonProvisioningFailed is the reason of events on claims.

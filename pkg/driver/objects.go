@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/kube"
 )
 
 // AssociatedService returns the Service in an address's status.associatedTo. It takes nil, and returns the zero key for none.
@@ -35,6 +36,12 @@ func IngressIPs(service *corev1.Service) []netip.Addr {
 	return ips
 }
 
+// ExternalIPs returns a Service's spec.externalIPs. It takes nil.
+func ExternalIPs(service *corev1.Service) []netip.Addr { return kube.ExternalIPs(service) }
+
+// NodeIPs returns the IPs in a Node's status. It takes nil.
+func NodeIPs(node *corev1.Node) []netip.Addr { return kube.NodeIPs(node) }
+
 // IPs returns the IP of each address.
 func IPs(addresses []*v1alpha1.IPAddress) []netip.Addr {
 	var ips []netip.Addr
@@ -51,6 +58,12 @@ func Accepted(class *v1alpha1.IPAddressClass) metav1.ConditionStatus {
 		return metav1.ConditionUnknown
 	}
 	return accepted.Status
+}
+
+// IsFree reports whether the core would bind an address to any claim of its class and family.
+func IsFree(address *v1alpha1.IPAddress) bool {
+	return address.Status.Phase == v1alpha1.AddressAvailable && address.Spec.ClaimRef == nil && address.Status.AssociatedTo == nil &&
+		address.DeletionTimestamp == nil && !meta.IsStatusConditionTrue(address.Status.Conditions, v1alpha1.ConditionWithheld)
 }
 
 // IsOlder orders objects by age, and those of the same second by name.

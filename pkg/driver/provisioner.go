@@ -71,6 +71,11 @@ type ClassConfigurer interface {
 type ClassStatus struct {
 	// LoadBalancerClass is the spec.loadBalancerClass that a Service needs for this class's IPs.
 	LoadBalancerClass string
+	// Ranges become the class's status.ranges. With a Problem, both of these stay as they were, unless Ranges is not nil.
+	Ranges []string
+	// Note is added to the message of the condition Accepted, when that is True. So is a Warning's message, which is also an event.
+	Note    string
+	Warning *Problem
 	// RecheckAfter asks for another call after this long, whether or not there was a Problem.
 	RecheckAfter time.Duration
 }
@@ -86,4 +91,24 @@ type Waitlist interface {
 	Leave(key string)
 	// Skip tells of an IP that an address records, which the cache may not show yet.
 	Skip(ip netip.Addr)
+}
+
+// CapacityCounter counts a class's IPs.
+type CapacityCounter interface {
+	// CountCapacity runs every few seconds for each class, and must make no request. With nil, the status stays as it is.
+	CountCapacity(ctx context.Context, class *v1alpha1.IPAddressClass) (*v1alpha1.ClassCapacity, error)
+}
+
+// AddressReviewer says whether an address may go to a new claim.
+type AddressReviewer interface {
+	// ReviewAddress runs when the address or its class changes, and after Handle.WakeAddress. It must make no request.
+	// The class is nil if it is gone.
+	ReviewAddress(ctx context.Context, address *v1alpha1.IPAddress, class *v1alpha1.IPAddressClass) (Review, error)
+}
+
+// Review is what an AddressReviewer finds. No part of it takes an address from its claim.
+type Review struct {
+	// Withheld and Clash become the address's conditions of those names. If Withheld has the reason
+	// v1alpha1.ReasonOutsideRanges, the core deletes a carved address once no claim has it.
+	Withheld, Clash *Problem
 }

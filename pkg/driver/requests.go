@@ -3,10 +3,14 @@ package driver
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/kube"
@@ -22,6 +26,16 @@ func (s *shared) onOurClass(forClass func(ctx context.Context, class string) []c
 		}
 		return forClass(ctx, class.GetName())
 	})
+}
+
+// skipRecounts drops the updates of a class that only count its IPs anew. They come every few seconds while claims come and go.
+func skipRecounts() builder.Predicates {
+	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		before, after := e.ObjectOld.(*v1alpha1.IPAddressClass), e.ObjectNew.(*v1alpha1.IPAddressClass)
+		recounted := before.DeepCopy()
+		recounted.ResourceVersion, recounted.Status.Capacity = after.ResourceVersion, after.Status.Capacity
+		return !before.OffersSame(after) || !equality.Semantic.DeepEqual(recounted, after)
+	}})
 }
 
 // requestFor returns no request for the zero key.

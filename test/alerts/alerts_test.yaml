@@ -94,16 +94,16 @@ tests:
         summary: Class public has under 10% of its IPv4 addresses free.
         runbook: docs/admins/runbook.md#ipaddressclassrunningout
 
-- name: the range driver's ranges run out, and a class with room in them has recycled one address
+- name: a class's reported capacity runs out, and a class with room in them has recycled one address
   interval: 1m
   input_series:
-  - series: range_driver_capacity_ipaddresses{class="small",family="IPv4"}
+  - series: address_controller_class_capacity_ipaddresses{class="small",family="IPv4"}
     values: 20x30
-  - series: range_driver_free_ipaddresses{class="small",family="IPv4"}
+  - series: address_controller_class_free_ipaddresses{class="small",family="IPv4"}
     values: 1x30
-  - series: range_driver_capacity_ipaddresses{class="roomy",family="IPv4"}
+  - series: address_controller_class_capacity_ipaddresses{class="roomy",family="IPv4"}
     values: 254x30
-  - series: range_driver_free_ipaddresses{class="roomy",family="IPv4"}
+  - series: address_controller_class_free_ipaddresses{class="roomy",family="IPv4"}
     values: 234x30
   - series: address_controller_recorded_ipaddresses{class="roomy",family="IPv4"}
     values: 20x30
@@ -136,3 +136,21 @@ tests:
       exp_annotations:
         summary: No address controller holds the lease, or none can be scraped.
         runbook: docs/admins/runbook.md#addresscontrollernoleader
+
+- name: one speaker cannot read MetalLB's configuration for a while
+  interval: 1m
+  input_series:
+  - series: metallb_k8s_client_config_stale_bool{namespace="metallb-system",pod="speaker-a"}
+    values: 0x4 1x5 0x10
+  - series: metallb_k8s_client_config_stale_bool{namespace="metallb-system",pod="speaker-b"}
+    values: 0x20
+  alert_rule_test:
+  - {alertname: MetalLBConfigurationStale, eval_time: 6m, exp_alerts: []}
+  - alertname: MetalLBConfigurationStale
+    eval_time: 8m
+    exp_alerts:
+    - exp_labels: {namespace: metallb-system, severity: critical}
+      exp_annotations:
+        summary: MetalLB cannot read its configuration. A speaker that restarts now announces no IP at all.
+        runbook: docs/admins/runbook.md#metallbconfigurationstale
+  - {alertname: MetalLBConfigurationStale, eval_time: 15m, exp_alerts: []}

@@ -105,6 +105,9 @@ func (c *ControlPlane) start(options Options) error {
 		Set("endpoint-reconciler-type", "none").
 		// Without it, open watches hold up a restart for a minute.
 		Set("shutdown-watch-termination-grace-period", "1s").
+		// Kubernetes 1.34 and 1.35 have this kind only on request.
+		Set("feature-gates", "MutatingAdmissionPolicy=true").
+		Set("runtime-config", "admissionregistration.k8s.io/v1beta1=true").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 	if options.Audit {
 		policy := filepath.Join(c.Dir, "audit-policy.yaml")

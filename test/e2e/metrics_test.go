@@ -92,7 +92,9 @@ var _ = Describe("Metrics", func() {
 		tenant.Create(Service(ns, "still-possible").Obj)
 		Eventually(scrape).WithArguments(driver).Should(Containing(`range_driver_capacity_ipaddresses{class="ranged",family="IPv4"} 254`,
 			`range_driver_used_ipaddresses{class="ranged",family="IPv4"} 1`, `range_driver_free_ipaddresses{class="ranged",family="IPv4"} 253`))
-		Eventually(scrape).WithArguments(managers[0]).Should(ContainSubstring("rejected_ipaddresses"))
+		Eventually(scrape).WithArguments(managers[0]).Should(Containing("rejected_ipaddresses",
+			`address_controller_class_capacity_ipaddresses{class="ranged",family="IPv4"} 254`,
+			`address_controller_class_free_ipaddresses{class="ranged",family="IPv4"} 253`))
 
 		labels := map[string]sets.Set[string]{}
 		for _, pod := range []*controlplane.Pod{managers[0], driver} {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2"
@@ -73,8 +74,23 @@ func PanelQueries() []Query {
 	return queriesIn("config/monitoring/dashboard.json", `"expr": "(.*)"`)
 }
 
-// AlertQueries returns the queries of the shipped alerts.
+// AlertQueries returns the queries of the shipped alerts on our own programs.
 func AlertQueries() []Query {
+	ginkgo.GinkgoHelper()
+	return slices.DeleteFunc(allAlertQueries(), readsMetalLB)
+}
+
+// MetalLBAlertQuery returns the query of the one alert that reads a metric of MetalLB's.
+func MetalLBAlertQuery() Query {
+	ginkgo.GinkgoHelper()
+	queries := slices.DeleteFunc(allAlertQueries(), func(query Query) bool { return !readsMetalLB(query) })
+	gomega.Expect(queries).To(gomega.HaveLen(1))
+	return queries[0]
+}
+
+func readsMetalLB(query Query) bool { return strings.HasPrefix(query.Metrics[0], "metallb_") }
+
+func allAlertQueries() []Query {
 	ginkgo.GinkgoHelper()
 	return queriesIn("config/monitoring/alerts.yaml", `(?s)expr: \|?(.*?)\n      \w+:`)
 }

@@ -144,7 +144,6 @@ var _ = Describe("An attachment", func() {
 		Entry("a pin of its own", func(s ServiceBuilder) { s.Annotated(metallb.PinAnnotation, ip3) }, "annotation metallb.io/loadBalancerIPs"),
 		Entry("an old-style pin", func(s ServiceBuilder) { s.Obj.Spec.LoadBalancerIP = ip3 }, "spec.loadBalancerIP"),
 		Entry("a pool", func(s ServiceBuilder) { s.Annotated("metallb.universe.tf/address-pool", "old") }, "remove the annotation"),
-		Entry("a sharing key", func(s ServiceBuilder) { s.Annotated("metallb.io/allow-shared-ip", "key") }, "A claim serves one Service"),
 		Entry("two families", func(s ServiceBuilder) { s.Families(corev1.IPFamilyPolicyPreferDualStack) }, "spec.family to Dual"),
 		Entry("another load balancer", func(s ServiceBuilder) { s.Obj.Spec.LoadBalancerClass = new("example.com/x") }, "again without one"),
 	)
@@ -170,6 +169,14 @@ var _ = Describe("An attachment", func() {
 		k.Await(forger, Shows(), HaveField("ObjectMeta.Labels", BeEmpty()), Annotated(metallb.PinAnnotation, ip1))
 		k.Check(plain, Shows())
 		k.Await(address, InPhase(v1alpha1.AddressBound))
+	})
+
+	It("is none of our business in another driver's class, for which adopt gives no advice on pools", func() {
+		foreignPool("198.51.100.0/24")
+		service := Service(ns, "legacy").Annotated(poolKey, "old").Obj
+		k.Create(Class("theirs").Obj, service)
+		k.Await(service, Shows("198.51.100.0"))
+		Expect(ipaddr("adopt service/legacy --class theirs -n " + ns)).To(And(exits(0), Not(HaveField("Output", ContainSubstring("pool")))))
 	})
 
 	It("adopts an IP of another pool with no gap, leaves its pin, and takes over once that pool lets go", func(ctx context.Context) {

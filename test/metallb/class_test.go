@@ -63,7 +63,7 @@ var _ = Describe("A class", func() {
 		reconfigure(second, `{addresses: [203.0.113.128/25], metallb: {}}`, ranges.ReasonOverlap, "Class public has 203.0.113.128-203.0.113.255")
 		k.Check(first, Says(v1alpha1.ConditionAccepted, driver.ReasonAccepted))
 		reconfigure(first, `addresses: [typo]`, driver.ReasonInvalidParameters)
-		reconfigure(second, `addresses: [203.0.113.128/25]`, ranges.ReasonOverlap, "pool range-public")
+		reconfigure(second, `addresses: [203.0.113.128/25]`, ranges.ReasonOverlap, "Class public")
 		reconfigure(first, usual, driver.ReasonAccepted)
 		foreignPool("198.51.100.5-198.51.100.9")
 		reconfigure(second, `{addresses: [198.51.100.0/24], metallb: {}}`, ranges.ReasonOverlap, "pool old has 198.51.100.5-198.51.100.9")

@@ -25,11 +25,12 @@ var _ = Describe("The driver's policies", func() {
 		const advice = "ip-address-claim"
 		for key, value := range map[string]string{
 			metallb.PinAnnotation: "192.0.2.1, 2001:DB8::9", "metallb.universe.tf/loadBalancerIPs": ip2,
-			"metallb.io/address-pool": "range-public", metallb.MarkAnnotation: ip2,
+			metallb.MarkAnnotation: ip2,
 		} {
 			Expect(tenant.TryCreate(Service(ns, "new").Annotated(key, value).Obj)).To(RefusedWith(advice), key)
 			Expect(tenant.TryEdit(served, func() { served.Annotations[key] = value })).To(RefusedWith(advice), key)
 		}
+		Expect(tenant.TryCreate(Service(ns, "new").Annotated(poolKey, "range-public").Obj)).To(RefusedWith(advice))
 		pinned, gated := Service(ns, "pinned").Obj, Service(ns, "gated").Obj
 		pinned.Spec.LoadBalancerIP, gated.Labels = ip2, map[string]string{metallb.GateLabel: Public}
 		Expect(tenant.TryCreate(pinned)).To(RefusedWith(advice))
@@ -39,7 +40,6 @@ var _ = Describe("The driver's policies", func() {
 		external.Spec.ExternalIPs = []string{"192.0.2.1"}
 		Expect(tenant.TryCreate(external)).To(Succeed())
 		Expect(tenant.TryCreate(gated)).To(RefusedWith(advice))
-		Expect(tenant.TryEdit(served, func() { served.Annotations["metallb.io/allow-shared-ip"] = "key" })).To(RefusedWith("cannot be shared"))
 		for _, disguised := range []string{"::ffff:" + ip2, ip2 + strings.Repeat(" ", 100)} {
 			Expect(tenant.TryEdit(served, func() { served.Annotations[metallb.PinAnnotation] = disguised })).To(RefusedWith("plain IPs"))
 		}

@@ -4,7 +4,7 @@ package metallb_test
 
 import (
 	"context"
-	"maps"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -31,6 +31,9 @@ const (
 	ip1, ip2, ip3 = "203.0.113.1", "203.0.113.2", "203.0.113.3"
 	ipv6          = "2001:db8::1"
 	usual         = `{addresses: [203.0.113.0/24, "2001:db8::/64"], metallb: {advertise: L2}}`
+	onlyIPv4      = `{addresses: [203.0.113.0/24], metallb: {}}`
+
+	sharingKey, poolKey = "metallb.io/allow-shared-ip", "metallb.io/address-pool"
 )
 
 var (
@@ -110,7 +113,7 @@ func (i *instance) start(elect bool) {
 	i.stop = k.RunDriver(d, i.tap.Wrap(account), i.settings, elect)
 }
 
-// sharedIPs has the first IP that two of MetalLB's Services showed at once.
+// sharedIPs has the first IP that two of MetalLB's Services showed at once, with no right to share it.
 var sharedIPs atomic.Pointer[string]
 
 func forbidSharedIPs() {
@@ -118,22 +121,33 @@ func forbidSharedIPs() {
 	k.Must(err)
 	DeferCleanup(watcher.Stop)
 	go func() {
-		showing := map[string]types.UID{}
+		latest := map[types.UID]*corev1.Service{}
 		for event := range watcher.ResultChan() {
 			service, ok := event.Object.(*corev1.Service)
 			if !ok || service.Spec.LoadBalancerClass != nil {
 				continue
 			}
-			maps.DeleteFunc(showing, func(_ string, uid types.UID) bool { return uid == service.UID })
-			for _, ingress := range service.Status.LoadBalancer.Ingress {
-				if event.Type != watch.Deleted && showing[ingress.IP] != "" {
-					sharedIPs.CompareAndSwap(nil, &ingress.IP)
-				} else if event.Type != watch.Deleted {
-					showing[ingress.IP] = service.UID
+			had := driver.IngressIPs(latest[service.UID])
+			delete(latest, service.UID)
+			if event.Type == watch.Deleted {
+				continue
+			}
+			for _, ip := range driver.IngressIPs(service) {
+				for _, other := range latest {
+					if !slices.Contains(had, ip) && slices.Contains(driver.IngressIPs(other), ip) && !mayShare(service, other) {
+						sharedIPs.CompareAndSwap(nil, new(ip.String()))
+					}
 				}
 			}
+			latest[service.UID] = service
 		}
 	}()
+}
+
+// mayShare leaves it to MetalLB what Services without a claim share.
+func mayShare(a, b *corev1.Service) bool {
+	sameKey := a.Annotations[sharingKey] != "" && a.Annotations[sharingKey] == b.Annotations[sharingKey]
+	return sameKey && (a.Namespace == b.Namespace || a.Labels[metallb.GateLabel] == "" && b.Labels[metallb.GateLabel] == "")
 }
 
 // configuration has a line for each pool and advertisement.
@@ -187,11 +201,5 @@ func stranger(ip string) *corev1.Service {
 // foreignPool makes a pool that is not the driver's, until the end of the spec.
 func foreignPool(addresses string) {
 	GinkgoHelper()
-	_, err := k.Kubectl(context.Background(), `
-apiVersion: metallb.io/v1beta1
-kind: IPAddressPool
-metadata: {name: old, namespace: metallb-system}
-spec: {autoAssign: false, addresses: [`+addresses+`]}`, "apply", "-f", "-")
-	k.Must(err)
-	DeferCleanup(k.Shell, "delete", "ipaddresspool", "old", "-n", controlplane.MetalLBNamespace, "--ignore-not-found")
+	metalLBObject("IPAddressPool", "old", `{autoAssign: false, addresses: [`+addresses+`]}`)
 }

@@ -2,9 +2,11 @@ package metallb_test
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -35,6 +37,10 @@ func boundClaim(policy v1alpha1.ReclaimPolicy) *v1alpha1.IPAddressClaim {
 }
 
 var _ = DescribeTable("Every write point of the driver can fail, lose its reply, or be the last before a crash:", Label("sweep"), func(f flow) {
+	// A count of the capacity would be a write that comes by the clock, in some plays and not in others.
+	rangeDriver.stop()
+	rangeDriver.settings.CapacityInterval = time.Hour
+	rangeDriver.start(false)
 	Sweep{
 		Tap: rangeDriver.tap, Stop: func() { rangeDriver.stop() }, Start: func() { rangeDriver.start(false) },
 		Prepare: func() (func(), func() string) {
@@ -87,6 +93,25 @@ var _ = DescribeTable("Every write point of the driver can fail, lose its reply,
 		tenant.Create(green)
 		edit := func() { ServiceBuilder{Obj: blue}.Using("none") }
 		return func() { tenant.Edit(blue, edit) }, func() { k.Await(green, Shows(ip1)) }
+	}),
+	Entry("attaching a PreferDualStack Service in a pool of one family", func() (trigger, await func()) {
+		accepted(Class(Public).Ranged(onlyIPv4))
+		claimed(Claim(ns, "web"), ip1)
+		k.Await(Address(ip1).Obj, InPhase(v1alpha1.AddressBound))
+		service := Service(ns, "web").Using("web").Families(prefer).Obj
+		return func() { tenant.Create(service) }, func() { k.Await(service, Shows(ip1), Annotated("metallb.io/ip-allocated-from-pool", "range-public")) }
+	}),
+	Entry("passing a shared IP on", func() (trigger, await func()) {
+		boundClaim(v1alpha1.ReclaimRetain)
+		tcp := attached(onPort(Service(ns, "tcp").Using("web"), corev1.ProtocolTCP, 53, "dns"), ip1)
+		udp := onPort(Service(ns, "udp").Using("web"), corev1.ProtocolUDP, 53, "dns").Obj
+		tenant.Create(udp)
+		k.Await(udp, Shows(ip1))
+		check := keeps(udp, ip1)
+		return func() { tenant.Delete(tcp) }, func() {
+			k.Await(Address(ip1).Obj, AttachedTo(udp))
+			check()
+		}
 	}),
 	Entry("tearing down an attached address", func() (trigger, await func()) {
 		claim := boundClaim(v1alpha1.ReclaimDelete)

@@ -73,6 +73,23 @@ func TestTheChartInstallsWhatTheBundlesDo(t *testing.T) {
 	}
 }
 
+func TestTheChartPicksTheVersionOfTheMutatingPolicy(t *testing.T) {
+	g := NewWithT(t)
+	for version, bundle := range map[string]string{"v1": "keep-attached", "v1beta1": "keep-attached-v1beta1"} {
+		rendered, err := render(t, "--set=keepAttached.enabled=true", "--api-versions=admissionregistration.k8s.io/"+version+"/MutatingAdmissionPolicy")
+		g.Expect(err).NotTo(HaveOccurred(), rendered)
+		want := objectsIn(t, read(t, "dist/"+bundle+".yaml"))
+		g.Expect(want).To(HaveLen(2))
+		for name, object := range want {
+			g.Expect(object.GetAPIVersion()).To(HaveSuffix("/" + version))
+			g.Expect(objectsIn(t, rendered)[name]).To(BeComparableTo(object))
+		}
+	}
+	refusal, err := render(t, "--set=keepAttached.enabled=true")
+	g.Expect(err).To(HaveOccurred())
+	g.Expect(refusal).To(ContainSubstring("which this cluster lacks"))
+}
+
 func TestTheChartFollowsItsValues(t *testing.T) {
 	g := NewWithT(t)
 	rendered, err := render(t, "--namespace=elsewhere", "--set=rangeDriver.enabled=true,rangeDriver.metallbNamespace=lb,crds.enabled=false",
@@ -109,7 +126,7 @@ func TestTheChartMountsAMetricsCertificate(t *testing.T) {
 // helm upgrade --reuse-values gives the templates none of the values that are newer than the installed chart.
 func TestTheChartRendersWithoutItsNewerValues(t *testing.T) {
 	g := NewWithT(t)
-	rendered, err := render(t, "--set=monitoring.enabled=true,metricsCertSecret=null,monitoring.tlsConfig=null")
+	rendered, err := render(t, "--set=monitoring.enabled=true,metricsCertSecret=null,monitoring.tlsConfig=null,keepAttached=null")
 	g.Expect(err).NotTo(HaveOccurred(), rendered)
 	g.Expect(rendered).To(ContainSubstring("insecureSkipVerify: true"))
 	g.Expect(rendered).NotTo(ContainSubstring("metrics-cert"))

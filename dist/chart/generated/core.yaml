@@ -88,6 +88,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - nodes
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
   - services
   verbs:
   - get
@@ -98,7 +104,17 @@ rules:
   resources:
   - ipaddresspools
   verbs:
+  - get
   - list
+  - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - address-controller-range-pins
+  resources:
+  - validatingadmissionpolicybindings
+  verbs:
+  - get
 - apiGroups:
   - coordination.k8s.io
   resourceNames:

@@ -265,6 +265,20 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Accepted")].status
       name: Accepted
       type: string
+    - jsonPath: .status.capacity.ipv4.free
+      name: Free-IPv4
+      type: string
+    - jsonPath: .status.capacity.ipv6.free
+      name: Free-IPv6
+      type: string
+    - jsonPath: .status.capacity.ipv4.total
+      name: Total-IPv4
+      priority: 1
+      type: string
+    - jsonPath: .status.capacity.ipv6.total
+      name: Total-IPv6
+      priority: 1
+      type: string
     - jsonPath: .spec.rebindPolicy
       name: Rebind
       priority: 1
@@ -410,6 +424,47 @@ spec:
             description: status reports on the class. Written by the driver, never
               by the core.
             properties:
+              capacity:
+                description: |-
+                  capacity says which families the class has, and how many of its IPs are
+                  free. It trails the addresses by a few seconds. Written by the driver, if it
+                  can tell.
+                properties:
+                  ipv4:
+                    description: ipv4 is set if the class has IPv4 addresses. Written
+                      by the driver.
+                    properties:
+                      free:
+                        description: free is how many of them a new claim could get.
+                          Written by the driver.
+                        maxLength: 39
+                        pattern: ^(0|[1-9][0-9]*)$
+                        type: string
+                      total:
+                        description: total is how many IPs the class has, in use or
+                          not. Written by the driver.
+                        maxLength: 39
+                        pattern: ^(0|[1-9][0-9]*)$
+                        type: string
+                    type: object
+                  ipv6:
+                    description: ipv6 is set if the class has IPv6 addresses. Written
+                      by the driver.
+                    properties:
+                      free:
+                        description: free is how many of them a new claim could get.
+                          Written by the driver.
+                        maxLength: 39
+                        pattern: ^(0|[1-9][0-9]*)$
+                        type: string
+                      total:
+                        description: total is how many IPs the class has, in use or
+                          not. Written by the driver.
+                        maxLength: 39
+                        pattern: ^(0|[1-9][0-9]*)$
+                        type: string
+                    type: object
+                type: object
               conditions:
                 description: |-
                   conditions holds Accepted, which says whether the driver can work with the
@@ -484,6 +539,15 @@ spec:
                   driver reports it. Written by the driver.
                 format: int64
                 type: integer
+              ranges:
+                description: |-
+                  ranges are the IPs that the class has taken for itself, each as FIRST-LAST.
+                  They stay its own while an edit of the class is refused. Written by the
+                  driver, if it hands out IPs from ranges.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

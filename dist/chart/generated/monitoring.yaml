@@ -473,9 +473,9 @@ spec:
         max by (class, family) (address_controller_free_ipaddresses / address_controller_recorded_ipaddresses) < 0.1
         and
         max by (class, family) (max_over_time(address_controller_free_ipaddresses[30d])) > 0
-        unless on (class, family) range_driver_capacity_ipaddresses
+        unless on (class, family) address_controller_class_capacity_ipaddresses
         or
-        max by (class, family) (range_driver_free_ipaddresses / range_driver_capacity_ipaddresses) < 0.1
+        max by (class, family) (address_controller_class_free_ipaddresses / address_controller_class_capacity_ipaddresses) < 0.1
       for: 15m
       labels:
         severity: warning
@@ -486,6 +486,15 @@ spec:
       expr: absent(leader_election_master_status{name="a4cfeeab.sdn.cozystack.io"}
         == 1)
       for: 5m
+      labels:
+        severity: critical
+    - alert: MetalLBConfigurationStale
+      annotations:
+        runbook: docs/admins/runbook.md#metallbconfigurationstale
+        summary: MetalLB cannot read its configuration. A speaker that restarts now
+          announces no IP at all.
+      expr: max by (namespace) (metallb_k8s_client_config_stale_bool) > 0
+      for: 2m
       labels:
         severity: critical
 ---

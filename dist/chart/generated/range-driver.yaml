@@ -89,6 +89,30 @@ rules:
   - watch
   - patch
 - apiGroups:
+  - ""
+  resources:
+  - services/status
+  verbs:
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - address-controller-range-pins
+  resources:
+  - validatingadmissionpolicybindings
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
   - events.k8s.io
   resources:
   - events
@@ -108,6 +132,12 @@ rules:
   - create
   - update
   - delete
+- apiGroups:
+  - metallb.io
+  resources:
+  - bfdprofiles
+  verbs:
+  - list
 - apiGroups:
   - authentication.k8s.io
   resources:
@@ -214,11 +244,6 @@ spec:
     message: 'labels and annotations under range.drivers.local.sdn.cozystack.io are
       set by the driver: leave them out, and name a claim in the annotation local.sdn.cozystack.io/ip-address-claim'
     reason: Forbidden
-  - expression: '!variables.written.exists(key, key.endsWith(''/allow-shared-ip''))
-      || variables.exempt'
-    message: 'a claim''s IP serves one Service and cannot be shared: leave allow-shared-ip
-      out, and put all the ports on one Service'
-    reason: Forbidden
   - expression: variables.written.all(key, !key.endsWith('/loadBalancerIPs') || size(object.metadata.annotations[key])
       < 100 && object.metadata.annotations[key].split(',').all(text, isIP(text.trim())))
       && (object.spec.?loadBalancerIP.orValue('') == '' || isIP(object.spec.loadBalancerIP)
@@ -227,15 +252,23 @@ spec:
     message: 'this Service has a claim''s IP, and the new pin is not one or two plain
       IPs: leave it out, or write it as 192.0.2.1 or 192.0.2.1,2001:db8::1'
     reason: Forbidden
+  - expression: oldObject == null || variables.gate == '' || object.?status.?loadBalancer.?ingress.hasValue()
+      || object.spec.type != 'LoadBalancer' || object.spec.?ipFamilyPolicy.orValue('')
+      != 'PreferDualStack' || size(oldObject.?status.?loadBalancer.?ingress.orValue([]))
+      != 1 || !string(object.metadata.?annotations[?'range.drivers.local.sdn.cozystack.io/pinned'].orValue('')).contains(',')
+      || !(oldObject.status.loadBalancer.ingress[0].?ip.orValue('') in object.metadata.annotations['range.drivers.local.sdn.cozystack.io/pinned'].split(','))
+      || variables.exempt
+    message: this Service keeps its first IP until it can have its second too
+    reason: Forbidden
   variables:
   - expression: authorizer.group('local.sdn.cozystack.io').resource('policies').name('range-services').check('bypass').allowed()
     name: exempt
   - expression: object.metadata.?labels[?'range.drivers.local.sdn.cozystack.io/gate'].orValue('')
     name: gate
-  - expression: '[''range.drivers.local.sdn.cozystack.io/pinned'', ''metallb.io/allow-shared-ip'',
-      ''metallb.universe.tf/allow-shared-ip'', ''metallb.io/loadBalancerIPs'', ''metallb.universe.tf/loadBalancerIPs''].filter(key,
-      object.metadata.?annotations[?key].orValue('''') != '''' && (oldObject == null
-      || oldObject.metadata.?annotations[?key].orValue('''') != object.metadata.annotations[key]))'
+  - expression: '[''range.drivers.local.sdn.cozystack.io/pinned'', ''metallb.io/loadBalancerIPs'',
+      ''metallb.universe.tf/loadBalancerIPs''].filter(key, object.metadata.?annotations[?key].orValue('''')
+      != '''' && (oldObject == null || oldObject.metadata.?annotations[?key].orValue('''')
+      != object.metadata.annotations[key]))'
     name: written
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -245,7 +278,18 @@ metadata:
     app.kubernetes.io/name: address-controller
   name: address-controller-range-pins
 spec:
-  failurePolicy: Ignore
+  failurePolicy: Fail
+  matchConditions:
+  - expression: has(object.spec.externalIPs) && (oldObject == null || object.spec.externalIPs
+      != oldObject.spec.?externalIPs.orValue([])) || has(object.spec.loadBalancerIP)
+      && (oldObject == null || object.spec.loadBalancerIP != oldObject.spec.?loadBalancerIP.orValue(''))
+      || object.?status.?loadBalancer.?ingress.hasValue() && (oldObject == null ||
+      object.status.loadBalancer.ingress != oldObject.?status.?loadBalancer.?ingress.orValue([]))
+      || has(object.metadata.annotations) && ['metallb.io/loadBalancerIPs', 'metallb.universe.tf/loadBalancerIPs',
+      'metallb.io/address-pool', 'metallb.universe.tf/address-pool'].exists(key, key
+      in object.metadata.annotations && (oldObject == null || object.metadata.annotations[key]
+      != oldObject.metadata.?annotations[?key].orValue('')))
+    name: asks-for-an-ip
   matchConstraints:
     resourceRules:
     - apiGroups:
@@ -259,58 +303,87 @@ spec:
       - services
       - services/status
   paramKind:
-    apiVersion: metallb.io/v1beta1
-    kind: IPAddressPool
+    apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingAdmissionPolicyBinding
   validations:
-  - expression: '!variables.newPins.exists(pin, pin.split('','').exists(text, isIP(text.trim())
-      && params.spec.addresses.exists(subnet, isCIDR(subnet) && cidr(subnet).containsIP(ip(text.trim())))))
-      || variables.exempt'
-    message: 'that IP belongs to an IPAddressClass and cannot be pinned: create an
-      IPAddressClaim, and name it in the annotation local.sdn.cozystack.io/ip-address-claim'
+  - expression: variables.published || size(variables.newExternalIPs) == 0 && size(variables.newlyShown)
+      == 0 && !(variables.gated && size(variables.newPins) > 0) || variables.exempt
+    message: 'the range driver has not said yet which IPs belong to an IPAddressClass:
+      try again, and if this lasts, ask an admin to check that the driver runs'
     reason: Forbidden
-  - expression: '[''metallb.io/address-pool'', ''metallb.universe.tf/address-pool''].all(key,
-      object.metadata.?annotations[?key].orValue('''') != params.metadata.name ||
-      oldObject != null && oldObject.metadata.?annotations[?key].orValue('''') ==
-      params.metadata.name) || variables.exempt'
+  - expression: size(variables.newPins) == 0 || variables.namesClaim && !variables.gated
+      || variables.exempt || size(variables.newPins) <= 8 && variables.newPins.all(address,
+      !(string(address) in variables.ofAClass))
+    message: 'that IP belongs to an IPAddressClass and cannot be pinned: leave the
+      pin out, create an IPAddressClaim, and name it in the annotation local.sdn.cozystack.io/ip-address-claim'
+    reason: Forbidden
+  - expression: variables.namesClaim || ['metallb.io/address-pool', 'metallb.universe.tf/address-pool'].all(key,
+      object.metadata.?annotations[?key].orValue('') == '' || oldObject != null &&
+      oldObject.metadata.?annotations[?key].orValue('') == object.metadata.annotations[key]
+      || !(object.metadata.annotations[key] in string(params.metadata.?annotations[?'range.drivers.local.sdn.cozystack.io/guarded-pools'].orValue('')).split('
+      '))) || variables.exempt
     message: 'that pool belongs to an IPAddressClass and cannot be asked for: create
       an IPAddressClaim, and name it in the annotation local.sdn.cozystack.io/ip-address-claim'
     reason: Forbidden
-  - expression: '!has(object.spec.externalIPs) || oldObject != null && object.spec.externalIPs
-      == oldObject.spec.?externalIPs.orValue([]) || size(object.spec.externalIPs)
-      <= 32 && object.spec.externalIPs.all(text, oldObject != null && text in oldObject.spec.?externalIPs.orValue([])
-      || isIP(text) && !params.spec.addresses.exists(subnet, isCIDR(subnet) && cidr(subnet).containsIP(ip(text))))
-      || variables.exempt'
-    message: 'spec.externalIPs has over 32 entries, or one that is not in plain form
-      or belongs to an IPAddressClass: create an IPAddressClaim, and name it in the
-      annotation local.sdn.cozystack.io/ip-address-claim'
+  - expression: size(variables.newExternalIPs) == 0 || variables.exempt || size(variables.newExternalIPs)
+      <= 32 && variables.newExternalIPs.all(text, isIP(text) && !(text in variables.ofAClass))
+    message: 'spec.externalIPs has over 32 new entries, or one that is not in plain
+      form or belongs to an IPAddressClass: create an IPAddressClaim, and name it
+      in the annotation local.sdn.cozystack.io/ip-address-claim'
     reason: Forbidden
-  - expression: variables.newlyShown.all(shown, isIP(shown) && ( variables.gated &&
-      variables.pins.exists(pin, pin.split(',').exists(text, isIP(text.trim()) &&
-      ip(text.trim()) == ip(shown))) || !params.spec.addresses.exists(subnet, isCIDR(subnet)
-      && cidr(subnet).containsIP(ip(shown))))) || variables.exempt
-    message: 'that IP is not in plain form, or belongs to an IPAddressClass and no
-      claim gives it to this Service: leave the status to the load balancer, and name
-      a claim in the annotation local.sdn.cozystack.io/ip-address-claim'
+  - expression: size(variables.newlyShown) == 0 || variables.exempt || !variables.gated
+      && size(variables.newlyShown) <= 32 && variables.newlyShown.all(text, isIP(text)
+      && !(text in variables.ofAClass))
+    message: 'the status has over 32 new IPs, or one that is not in plain form, or
+      belongs to an IPAddressClass and no claim gives it to this Service: leave the
+      status to the load balancer, and name a claim in the annotation local.sdn.cozystack.io/ip-address-claim'
     reason: Forbidden
   variables:
   - expression: authorizer.group('local.sdn.cozystack.io').resource('policies').name('range-services').check('bypass').allowed()
     name: exempt
+  - expression: params.metadata.?annotations[?'range.drivers.local.sdn.cozystack.io/guarded-cidrs'].hasValue()
+    name: published
+  - expression: string(params.metadata.?annotations[?'range.drivers.local.sdn.cozystack.io/guarded-cidrs'].orValue(''))
+      .split(' ').map(group, group != '', group.split(','))
+    name: guarded
+  - expression: string(params.metadata.?annotations[?'range.drivers.local.sdn.cozystack.io/spare-cidrs'].orValue(''))
+      .split(' ').map(group, group != '', group.split(','))
+    name: spare
+  - expression: object.metadata.?labels[?'range.drivers.local.sdn.cozystack.io/gate'].orValue('')
+      != ''
+    name: gated
+  - expression: object.metadata.?annotations[?'local.sdn.cozystack.io/ip-address-claim'].orValue('')
+      != ''
+    name: namesClaim
   - expression: '[string(object.metadata.?annotations[?''metallb.io/loadBalancerIPs''].orValue('''')),
       string(object.metadata.?annotations[?''metallb.universe.tf/loadBalancerIPs''].orValue('''')),
-      string(object.spec.?loadBalancerIP.orValue(''''))].filter(pin, pin != '''' &&
-      size(pin) < 100)'
-    name: pins
-  - expression: variables.pins.filter(pin, oldObject == null || !(pin in [ string(oldObject.metadata.?annotations[?'metallb.io/loadBalancerIPs'].orValue('')),
-      string(oldObject.metadata.?annotations[?'metallb.universe.tf/loadBalancerIPs'].orValue('')),
-      string(oldObject.spec.?loadBalancerIP.orValue(''))]))
+      string(object.metadata.?annotations[?''range.drivers.local.sdn.cozystack.io/pinned''].orValue('''')),
+      string(object.spec.?loadBalancerIP.orValue(''''))].filter(pin, size(pin) < 100)
+      .join('','').split('','').map(text, isIP(text.trim()), ip(text.trim()))'
+    name: pinned
+  - expression: '(oldObject == null ? [''''] : [string(oldObject.metadata.?annotations[?''metallb.io/loadBalancerIPs''].orValue('''')),
+      string(oldObject.metadata.?annotations[?''metallb.universe.tf/loadBalancerIPs''].orValue('''')),
+      string(oldObject.metadata.?annotations[?''range.drivers.local.sdn.cozystack.io/pinned''].orValue('''')),
+      string(oldObject.spec.?loadBalancerIP.orValue(''''))]).filter(pin, size(pin)
+      < 100) .join('','').split('','').map(text, isIP(text.trim()), ip(text.trim()))'
+    name: pinnedBefore
+  - expression: variables.pinned.filter(address, !(address in variables.pinnedBefore))
     name: newPins
+  - expression: object.spec.?externalIPs.orValue([]).filter(text, oldObject == null
+      || !(text in oldObject.spec.?externalIPs.orValue([])))
+    name: newExternalIPs
   - expression: object.?status.?loadBalancer.?ingress.orValue([]).map(entry, entry.?ip.orValue('')).filter(text,
       text != '' && (oldObject == null || !oldObject.?status.?loadBalancer.?ingress.orValue([]).exists(old,
-      old.?ip.orValue('') == text)))
+      old.?ip.orValue('') == text)) && !(variables.gated && isIP(text) && ip(text)
+      in variables.pinned))
     name: newlyShown
-  - expression: object.metadata.?labels[?'range.drivers.local.sdn.cozystack.io/gate'].orValue('')
-      == params.metadata.labels['range.drivers.local.sdn.cozystack.io/pool']
-    name: gated
+  - expression: '(variables.newPins.map(address, string(address)) + variables.newExternalIPs
+      + variables.newlyShown).filter(text, isIP(text) && variables.guarded.exists(group,
+      int(group[0]) <= (ip(text).family() == 4 ? 32 : 128) && string(cidr(text + ''/''
+      + group[0]).masked()) in group) && !variables.spare.exists(group, int(group[0])
+      <= (ip(text).family() == 4 ? 32 : 128) && string(cidr(text + ''/'' + group[0]).masked())
+      in group))'
+    name: ofAClass
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -331,12 +404,8 @@ metadata:
   name: address-controller-range-pins
 spec:
   paramRef:
-    namespace: metallb-system
+    name: address-controller-range-pins
     parameterNotFoundAction: Allow
-    selector:
-      matchExpressions:
-      - key: range.drivers.local.sdn.cozystack.io/pool
-        operator: Exists
   policyName: address-controller-range-pins
   validationActions:
   - Deny

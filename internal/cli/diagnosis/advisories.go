@@ -34,6 +34,7 @@ func Advise(s *snapshot.Snapshot, inScope func(namespace string) bool) Findings 
 	for i := range s.AllServices {
 		if service := &s.AllServices[i]; inScope(service.Namespace) && service.DeletionTimestamp == nil {
 			advisories.checkHasIP(s, service)
+			advisories.checkClassFollowed(s, service)
 		}
 	}
 	return advisories
@@ -105,6 +106,14 @@ func (f *Findings) checkHasIP(s *snapshot.Snapshot, service *corev1.Service) {
 		// The claim has the advisory.
 	case !showsIPOf(service, claim):
 		f.add("NoIP", service, "kubectl ipaddr explain "+kinds.NameOf(service), "It names claim %s, and has no IP from it.", claim.Name)
+	}
+}
+
+func (f *Findings) checkClassFollowed(s *snapshot.Snapshot, service *corev1.Service) {
+	key, _ := snapshot.ClaimNamedBy(service)
+	if claim := s.Claims.Get(key); claim != nil && binding.KeepsOtherClass(service, claim) {
+		f.add(v1alpha1.ReasonAutoClaimKeepsClass, service, binding.GiveUpAutoClaimCommand(service)+"  # gives up the IP, for one of the new class",
+			"It names class %.100q, and keeps the IP that its auto-claim has from class %s.", binding.ClassNamedBy(service), claim.Status.ClassName)
 	}
 }
 

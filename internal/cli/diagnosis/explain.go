@@ -52,7 +52,7 @@ func Explain(s *snapshot.Snapshot, query Query, lastWarning func(client.Object) 
 	for _, k := range s.Forbidden {
 		if k.Namespaced {
 			result.Unseen = append(result.Unseen, k.GVK.Kind+" objects outside namespace "+query.Namespace)
-		} else if k != kinds.Namespace {
+		} else if k != kinds.Namespace && k != kinds.Node {
 			result.Unseen = append(result.Unseen, k.GVK.Kind+" objects")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -70,11 +71,36 @@ func (f *Findings) checkAddress(s *snapshot.Snapshot, address *v1alpha1.IPAddres
 	case address.Status.Phase == v1alpha1.AddressLost:
 		f.add("Lost", address, remove, "Its driver reports that the reservation is gone. Deleting it gets the claim another IP.")
 	}
+	if slices.Contains(holdings.Held, address) {
+		f.checkClash(s, address, holder.Namespace)
+	}
 	if address.DeletionTimestamp != nil && slices.Contains(holdings.Held, address) && claim.DeletionTimestamp == nil {
 		f.add("StuckDeletion", address, "kubectl delete "+kinds.FullNameOf(claim),
 			"It was deleted while a live claim holds it. Deleting that claim ends the wait, and its tenant loses the IP.")
 	} else {
 		f.checkSlowDeletion(address)
+	}
+}
+
+// checkClash takes an address that a claim holds. The driver's condition stands in for Nodes that the user may not list.
+func (f *Findings) checkClash(s *snapshot.Snapshot, address *v1alpha1.IPAddress, namespace string) {
+	if address.Annotations[v1alpha1.AllowInUseAnnotation] == "true" {
+		return
+	}
+	accept := fmt.Sprintf("kubectl annotate %s %s=true", kinds.NameOf(address), v1alpha1.AllowInUseAnnotation)
+	for _, user := range s.OtherUsersByIP[address.IP()] {
+		if user.GetNamespace() == namespace {
+			continue
+		}
+		fix := "kubectl edit " + kinds.NameOf(user) + "  # and remove the IP"
+		if user.GetNamespace() == "" {
+			fix = accept + "  # if that is meant"
+		}
+		f.add(v1alpha1.ConditionClash, address, fix, "%s too, which may get the claim's traffic.", snapshot.DescribeOtherUse(user, address.IP()))
+		return
+	}
+	if !s.ListedAll(kinds.Node) && meta.IsStatusConditionTrue(address.Status.Conditions, v1alpha1.ConditionClash) {
+		f.add(v1alpha1.ConditionClash, address, accept+"  # if that is meant", "%s", conditionMessage(address.Status.Conditions, v1alpha1.ConditionClash))
 	}
 }
 

@@ -57,12 +57,21 @@ func (x *explainer) visitService(service *corev1.Service) {
 	if ips := snapshot.IngressIPs(service); len(ips) > 0 {
 		shows = "Shows " + joinIPs(ips) + "."
 	}
+	placeholder := slices.ContainsFunc(snapshot.IngressIPs(service), func(ip netip.Addr) bool {
+		return slices.ContainsFunc(x.AddressesByIP[ip], func(a *v1alpha1.IPAddress) bool { return x.IsPlaceholder(service, a) })
+	})
+	if placeholder {
+		names = "Is a placeholder, with which the driver keeps the IP from others."
+	}
 	if !x.describe(service, string(service.Spec.Type)+".", names, shows) {
 		return
 	}
 	claim := x.Claims.Get(key)
 	x.Findings.checkService(x.Snapshot, service)
-	x.diagnoseService(service, claim)
+	x.Findings.checkClassFollowed(x.Snapshot, service)
+	if !placeholder {
+		x.diagnoseService(service, claim)
+	}
 	if claim != nil {
 		x.visitClaim(claim)
 	}
@@ -118,7 +127,8 @@ func (x *explainer) visitAddress(address *v1alpha1.IPAddress) {
 		held = "On hold."
 	}
 	if !x.describe(address, string(cmp.Or(address.Status.Phase, "New"))+".", conditionMessage(address.Status.Conditions, v1alpha1.ConditionBound),
-		attached, held, fmt.Sprintf("Its reclaim policy is %s.", address.Spec.ReclaimPolicy), x.describeRebind(address)) {
+		conditionMessage(address.Status.Conditions, v1alpha1.ConditionWithheld), attached, held,
+		fmt.Sprintf("Its reclaim policy is %s.", address.Spec.ReclaimPolicy), x.describeRebind(address)) {
 		return
 	}
 	if x.ListedAll(kinds.Claim) && x.ListedAll(kinds.Class) {

@@ -31,7 +31,9 @@ func (x *explainer) diagnoseService(service *corev1.Service, claim *v1alpha1.IPA
 	_, named := snapshot.ClaimNamedBy(service)
 	ips := snapshot.IngressIPs(service)
 	claimedAndOnService := func(a v1alpha1.IPAddress) bool { return a.Spec.ClaimRef != nil && slices.Contains(ips, a.IP()) }
-	switch {
+	switch source := binding.KnownSourceKeys().ChosenBy(service); {
+	case service.Spec.Type != corev1.ServiceTypeLoadBalancer && claim != nil && metav1.IsControlledBy(claim, service):
+		x.Findings.checkAutoClaimUsed(x.Snapshot, claim)
 	case service.Spec.Type != corev1.ServiceTypeLoadBalancer && named:
 		x.Findings.add(checkWaiting, service, fmt.Sprintf(`kubectl patch %s -p '{"spec":{"type":"LoadBalancer"}}'`, kinds.NameOf(service)),
 			"Only a LoadBalancer Service can have a claim's IP.")
@@ -40,6 +42,9 @@ func (x *explainer) diagnoseService(service *corev1.Service, claim *v1alpha1.IPA
 		// The address has the finding.
 	case !named && len(ips) > 0:
 		x.Findings.add("Unclaimed", service, "kubectl ipaddr adopt "+kinds.NameOf(service)+" --class CLASS", "No claim of its own keeps its IP for it.")
+	case !named && source != "":
+		x.Findings.add(checkWaiting, service, fmt.Sprintf("kubectl annotate %s %s-", kinds.NameOf(service), source),
+			"It has no IP, and gets no auto-claim while its annotation %s asks the load balancer for one.%s", source, x.warningOn(service))
 	case !named:
 		x.Findings.add(checkWaiting, service, fmt.Sprintf("kubectl annotate %s %s=CLAIM", kinds.NameOf(service), v1alpha1.ServiceClaimAnnotation),
 			"It has no IP, and auto-claim has given it no claim.%s", x.warningOn(service))

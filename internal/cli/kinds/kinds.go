@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,6 +31,7 @@ var (
 	Service   = &Kind{GVK: corev1.SchemeGroupVersion.WithKind("Service"), Namespaced: true, Spellings: []string{"service", "services", "svc"}}
 	Class     = &Kind{GVK: v1alpha1.GroupVersion.WithKind("IPAddressClass")}
 	Namespace = &Kind{GVK: corev1.SchemeGroupVersion.WithKind("Namespace")}
+	Node      = &Kind{GVK: corev1.SchemeGroupVersion.WithKind("Node")}
 )
 
 // Cut takes the kind off KIND/NAME, in any spelling that kubectl takes or prints.
@@ -48,6 +50,10 @@ func NameOf(object client.Object) string {
 		return "ipclass/" + object.GetName()
 	case *corev1.Service:
 		return "service/" + object.GetName() + " -n " + object.GetNamespace()
+	case *corev1.Node:
+		return "node/" + object.GetName()
+	case *unstructured.Unstructured:
+		return strings.ToLower(object.GetObjectKind().GroupVersionKind().Kind) + "/" + object.GetName() + " -n " + object.GetNamespace()
 	}
 	return "ipclaim/" + object.GetName() + " -n " + object.GetNamespace()
 }

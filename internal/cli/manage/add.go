@@ -26,28 +26,49 @@ const (
 // Added counts the addresses that Add created, and those that were there already.
 type Added struct{ Created, Existing int }
 
+// AddOptions are what Add may be told.
+type AddOptions struct {
+	Class string
+	// AllowInUse takes IPs that Nodes have, or Services in spec.externalIPs.
+	AllowInUse bool
+}
+
 // Add creates an address for each IP that has none, or nothing if any IP cannot join the class.
 // It calls progress before each IP, with how many came before.
-func Add(ctx context.Context, e *editor.Editor, className string, ips []netip.Addr, progress func(done int)) (Added, error) {
-	s, err := snapshot.Take(ctx, e.Client, kinds.Class, kinds.Service, kinds.Address)
+func Add(ctx context.Context, e *editor.Editor, options AddOptions, ips []netip.Addr, progress func(done int)) (Added, error) {
+	s, err := snapshot.Take(ctx, e.Client, kinds.Class, kinds.Service, kinds.Address, kinds.Node)
 	if err != nil {
 		return Added{}, err
 	}
-	class, err := s.LiveClass(className)
+	class, err := s.LiveClass(options.Class)
 	if err != nil {
 		return Added{}, err
 	}
 	var refusals []error
 	for _, ip := range ips {
-		if err := checkAddable(s, ip, class.Name); err != nil && len(refusals) < maxRefusals {
+		err := checkAddable(s, ip, class.Name)
+		if users := s.OtherUsersByIP[ip]; err == nil && len(users) > 0 && len(s.AddressesByIP[ip]) == 0 && !options.AllowInUse {
+			err = fmt.Errorf("%s: leave it out, or pass --allow-in-use to hand it out all the same", snapshot.DescribeOtherUse(users[0], ip))
+		}
+		if err != nil && len(refusals) < maxRefusals {
 			refusals = append(refusals, err)
 		}
 	}
 	if len(refusals) > 0 {
 		return Added{}, fmt.Errorf("nothing was created:\n%w", errors.Join(refusals...))
 	}
+	if !s.ListedAll(kinds.Node) {
+		e.Note("you may not list Nodes, so nothing has checked that these IPs are not theirs.")
+	}
 	warnIfTenantsCanEmpty(e, class)
-	return createAll(ctx, e, s, class, ips, progress)
+	// An address that an admin adds stays in its class, even if the driver had made it first.
+	mark := func(address *v1alpha1.IPAddress) {
+		delete(address.Annotations, v1alpha1.CarvedAnnotation)
+		if options.AllowInUse && len(s.OtherUsersByIP[address.IP()]) > 0 {
+			metav1.SetMetaDataAnnotation(&address.ObjectMeta, v1alpha1.AllowInUseAnnotation, "true")
+		}
+	}
+	return createAll(ctx, e, s, class, ips, mark, progress)
 }
 
 // warnIfTenantsCanEmpty is for addresses that are made by hand, which no driver may make again.
@@ -93,7 +114,7 @@ func newAddress(ip netip.Addr, class *v1alpha1.IPAddressClass) *v1alpha1.IPAddre
 }
 
 func createAll(ctx context.Context, e *editor.Editor, s *snapshot.Snapshot, class *v1alpha1.IPAddressClass, ips []netip.Addr,
-	progress func(int),
+	mark func(*v1alpha1.IPAddress), progress func(int),
 ) (Added, error) {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
@@ -109,11 +130,13 @@ func createAll(ctx context.Context, e *editor.Editor, s *snapshot.Snapshot, clas
 		progress(i)
 		if len(s.AddressesByIP[ip]) > 0 {
 			existing++
-			e.Unchanged(s.AddressesByIP[ip][0])
+			group.Go(func() error { return editor.Patch(ctx, e, s.AddressesByIP[ip][0], "configured", mark) })
 			continue
 		}
 		group.Go(func() error {
-			err := e.Create(ctx, newAddress(ip, class))
+			address := newAddress(ip, class)
+			mark(address)
+			err := e.Create(ctx, address)
 			if err == nil {
 				created.Add(1)
 			}

@@ -21,7 +21,8 @@ import (
 )
 
 // AdoptionAdvisor returns a load balancer's notes on a Service whose IPs have been adopted into a class.
-type AdoptionAdvisor func(ctx context.Context, reader client.Reader, service *corev1.Service, ips []netip.Addr, class string) []string
+type AdoptionAdvisor func(ctx context.Context, reader client.Reader, service *corev1.Service, ips []netip.Addr,
+	class *v1alpha1.IPAddressClass) []string
 
 // Adopt brings a Service's IPs under a claim. With no claimName, that is the Service's usual one.
 func Adopt(ctx context.Context, e *editor.Editor, key client.ObjectKey, className, claimName string, advise AdoptionAdvisor) error {
@@ -37,51 +38,79 @@ func Adopt(ctx context.Context, e *editor.Editor, key client.ObjectKey, classNam
 	if service == nil {
 		return fmt.Errorf("there is no Service %s in namespace %s", key.Name, key.Namespace)
 	}
-	addresses, err := addressesToAdopt(s, service, class)
+	adoption, err := PlanAdoption(s, []*corev1.Service{service}, class, cmp.Or(claimName, binding.ClaimNameOf(service)))
 	if err != nil {
 		return err
 	}
-	claim, err := claimToAdopt(s, service, addresses, ledger.Key{Namespace: key.Namespace, Name: cmp.Or(claimName, binding.ClaimNameOf(service))})
-	if err != nil {
+	if err := adoption.Link(ctx, e); err != nil {
 		return err
 	}
-	if isUnfinished(claim, addresses) {
-		assumeFinished(s, claim, addresses)
-	}
-	for _, address := range addresses {
-		if err := checkAdoptable(s, address, service, claim); err != nil {
-			return err
-		}
-	}
-	if err := link(ctx, e, service, claim, addresses); err != nil {
+	if err := noteIfNotBound(e, adoption.Finish(ctx, e)); err != nil {
 		return err
 	}
 	warnIfTenantsCanEmpty(e, class)
-	for _, note := range advise(ctx, e.Client, service, snapshot.IngressIPs(service), class.Name) {
+	for _, note := range advise(ctx, e.Client, service, snapshot.IngressIPs(service), class) {
 		e.Note("%s", note)
 	}
 	return nil
 }
 
-// link makes adopt's writes. The Service names the claim before the driver can see the IP as stolen.
-func link(ctx context.Context, e *editor.Editor, service *corev1.Service, claim *v1alpha1.IPAddressClaim, addresses []*v1alpha1.IPAddress) error {
-	if claim.UID != "" {
-		e.Unchanged(claim)
-	} else if err := e.Create(ctx, claim); err != nil {
-		return err
+// Adoption brings the IPs of a Service, or of several that share them, under one claim.
+type Adoption struct {
+	Services []*corev1.Service
+	// Claim and Addresses have no UID while they are yet to be created.
+	Claim     *v1alpha1.IPAddressClaim
+	Addresses []*v1alpha1.IPAddress
+}
+
+// PlanAdoption takes Services of one namespace. It writes nothing, but the snapshot's ledger takes the adoption as done.
+func PlanAdoption(s *snapshot.Snapshot, services []*corev1.Service, class *v1alpha1.IPAddressClass, claimName string) (*Adoption, error) {
+	addresses, err := addressesToAdopt(s, services, class)
+	if err != nil {
+		return nil, err
 	}
-	if err := nameClaimOn(ctx, e, service, claim); err != nil {
-		return err
+	claim, err := claimToAdopt(s, services, addresses, ledger.Key{Namespace: services[0].Namespace, Name: claimName})
+	if err != nil {
+		return nil, err
+	}
+	if isUnfinished(claim, addresses) {
+		assumeFinished(s, claim, addresses)
 	}
 	for _, address := range addresses {
-		if err := preBind(ctx, e, address, claim); err != nil {
+		if err := checkAdoptable(s, address, services, claim); err != nil {
+			return nil, err
+		}
+	}
+	return &Adoption{Services: services, Claim: claim, Addresses: addresses}, nil
+}
+
+// Link creates what is missing. The Services name the claim before the driver can see the IP as stolen.
+func (a *Adoption) Link(ctx context.Context, e *editor.Editor) error {
+	if a.Claim.UID != "" {
+		e.Unchanged(a.Claim)
+	} else if err := e.Create(ctx, a.Claim); err != nil {
+		return err
+	}
+	for _, service := range a.Services {
+		// A Service that is deleted now leaves the same claim behind as one that is deleted a moment later.
+		if err := nameClaimOn(ctx, e, service, a.Claim); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
-	if !isUnfinished(claim, addresses) {
+	for _, address := range a.Addresses {
+		if err := preBind(ctx, e, address, a.Claim); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finish waits for the manager to bind the claim, and gives it its final spec.
+func (a *Adoption) Finish(ctx context.Context, e *editor.Editor) error {
+	if !isUnfinished(a.Claim, a.Addresses) {
 		return nil
 	}
-	return finishClaim(ctx, e, claim, addresses)
+	return finishClaim(ctx, e, a.Claim, a.Addresses)
 }
 
 func nameClaimOn(ctx context.Context, e *editor.Editor, service *corev1.Service, claim *v1alpha1.IPAddressClaim) error {
@@ -90,16 +119,16 @@ func nameClaimOn(ctx context.Context, e *editor.Editor, service *corev1.Service,
 	})
 }
 
-// addressesToAdopt returns an address of the class for each IP of the Service. One that has yet to be created has no UID.
-func addressesToAdopt(s *snapshot.Snapshot, service *corev1.Service, class *v1alpha1.IPAddressClass) ([]*v1alpha1.IPAddress, error) {
-	ips := snapshot.IngressIPs(service)
+// addressesToAdopt returns an address of the class for each IP of the Services. One that has yet to be created has no UID.
+func addressesToAdopt(s *snapshot.Snapshot, services []*corev1.Service, class *v1alpha1.IPAddressClass) ([]*v1alpha1.IPAddress, error) {
+	service, ips := services[0], snapshot.IngressIPs(services...)
 	switch {
 	case len(ips) == 0:
 		return nil, fmt.Errorf("%s shows no IP to adopt", kinds.NameOf(service))
 	case len(ips) > 2 || len(ips) == 2 && ips[0].Is4() == ips[1].Is4():
 		return nil, fmt.Errorf("%s shows %v, and a claim holds one IP of each family", kinds.NameOf(service), ips)
 	case !class.Allows(service.Namespace, s.ClaimFacts(ledger.KeyOf(service)).NamespaceLabels):
-		return nil, fmt.Errorf("class %s is reserved for other namespaces", class.Name)
+		return nil, fmt.Errorf("class %s is reserved for other namespaces: add %s to its allowedNamespaces", class.Name, service.Namespace)
 	}
 	var addresses []*v1alpha1.IPAddress
 	for _, ip := range ips {
@@ -119,11 +148,19 @@ func addressesToAdopt(s *snapshot.Snapshot, service *corev1.Service, class *v1al
 }
 
 // claimToAdopt returns the claim of an earlier run, or a new one with no UID.
-func claimToAdopt(s *snapshot.Snapshot, service *corev1.Service, addresses []*v1alpha1.IPAddress, key ledger.Key) (*v1alpha1.IPAddressClaim, error) {
+func claimToAdopt(s *snapshot.Snapshot, services []*corev1.Service, addresses []*v1alpha1.IPAddress, key ledger.Key,
+) (*v1alpha1.IPAddressClaim, error) {
+	otherName := "choose another name with --claim"
+	for _, service := range services {
+		switch named, _ := snapshot.ClaimNamedBy(service); {
+		case named == key:
+			otherName = "remove the annotation that names it from " + kinds.NameOf(service)
+		case s.Claims.Get(named) != nil:
+			return nil, fmt.Errorf("%s names claim %s already: remove that annotation first", kinds.NameOf(service), named.Name)
+		}
+	}
 	facts := s.ClaimFacts(key)
-	switch named, _ := snapshot.ClaimNamedBy(service); {
-	case named != key && s.Claims.Get(named) != nil:
-		return nil, fmt.Errorf("%s names claim %s already: remove that annotation first", kinds.NameOf(service), named.Name)
+	switch {
 	case facts.Claim == nil:
 		return newClaim(key, addresses), nil
 	case metav1.GetControllerOf(facts.Claim) != nil:
@@ -132,16 +169,21 @@ func claimToAdopt(s *snapshot.Snapshot, service *corev1.Service, addresses []*v1
 	held := binding.Judge(facts).Held
 	foreign := slices.ContainsFunc(held, func(a *v1alpha1.IPAddress) bool { return !slices.Contains(addresses, a) })
 	if facts.Claim.DeletionTimestamp != nil || foreign || !isUnfinished(facts.Claim, addresses) && len(held) < len(addresses) {
-		return nil, fmt.Errorf("%s exists and is not for this IP: delete it, or choose another name with --claim", kinds.NameOf(facts.Claim))
+		return nil, fmt.Errorf("%s exists and is not for this IP: delete it, or %s", kinds.NameOf(facts.Claim), otherName)
 	}
 	return facts.Claim, nil
 }
 
-func checkAdoptable(s *snapshot.Snapshot, address *v1alpha1.IPAddress, service *corev1.Service, claim *v1alpha1.IPAddressClaim) error {
+func checkAdoptable(s *snapshot.Snapshot, address *v1alpha1.IPAddress, services []*corev1.Service, claim *v1alpha1.IPAddressClaim) error {
 	ip := address.IP()
 	for _, other := range s.ServicesByIP[ip] {
-		if other != service {
-			return fmt.Errorf("%s shows %s too, and a claim serves one Service", kinds.NameOf(other), ip)
+		if s.IsPlaceholder(other, address) {
+			return fmt.Errorf("%s is a placeholder, with which the driver of class %s keeps %s: leave it to that driver",
+				kinds.NameOf(other), address.Spec.ClassName, ip)
+		}
+		if !slices.Contains(services, other) {
+			return fmt.Errorf("%s shows %s too, and adopt takes one Service: see kubectl ipaddr migrate for Services that share an IP",
+				kinds.NameOf(other), ip)
 		}
 	}
 	if holder, claimed := binding.ClaimKey(address); claimed && !binding.PointsAt(address, claim) {

@@ -64,7 +64,7 @@ func Assign(ctx context.Context, e *editor.Editor, arguments []string, key clien
 	if !unfinished {
 		return nil
 	}
-	return finishClaim(ctx, e, claim, given)
+	return noteIfNotBound(e, finishClaim(ctx, e, claim, given))
 }
 
 func findAddresses(s *snapshot.Snapshot, arguments []string) ([]*v1alpha1.IPAddress, error) {

@@ -78,7 +78,17 @@ func finishClaim(ctx context.Context, e *editor.Editor, claim *v1alpha1.IPAddres
 		return finish(bound)
 	})
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		e.Note("the manager has not bound %s within %s. Once it has, run this again to finish the claim's spec.", kinds.NameOf(claim), bindPatience)
+		return fmt.Errorf("%w %s within %s", errNotBound, kinds.NameOf(claim), bindPatience)
+	}
+	return err
+}
+
+var errNotBound = errors.New("the manager has not bound")
+
+// noteIfNotBound is for a command that has done its part once the claim and its addresses exist.
+func noteIfNotBound(e *editor.Editor, err error) error {
+	if errors.Is(err, errNotBound) {
+		e.Note("%v. Once it has, run this again to finish the claim's spec.", err)
 		return nil
 	}
 	return err

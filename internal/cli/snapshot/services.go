@@ -13,12 +13,14 @@ import (
 	"sdn.cozystack.io/address-controller/internal/ledger"
 )
 
-// IngressIPs returns the IPs in a Service's status, each once.
-func IngressIPs(service *corev1.Service) []netip.Addr {
+// IngressIPs returns the IPs in the status of Services, each once.
+func IngressIPs(services ...*corev1.Service) []netip.Addr {
 	var ips []netip.Addr
-	for _, ingress := range service.Status.LoadBalancer.Ingress {
-		if ip, err := v1alpha1.ParseIP(ingress.IP); err == nil && !slices.Contains(ips, ip) {
-			ips = append(ips, ip)
+	for _, service := range services {
+		for _, ingress := range service.Status.LoadBalancer.Ingress {
+			if ip, err := v1alpha1.ParseIP(ingress.IP); err == nil && !slices.Contains(ips, ip) {
+				ips = append(ips, ip)
+			}
 		}
 	}
 	return ips
@@ -38,11 +40,18 @@ func (s *Snapshot) Service(key client.ObjectKey) *corev1.Service {
 // ServiceOutside returns a Service of any other namespace whose ingress has an address's IP, or nil.
 func (s *Snapshot) ServiceOutside(address *v1alpha1.IPAddress, namespace string) *corev1.Service {
 	for _, service := range s.ServicesByIP[address.IP()] {
-		if service.Namespace != namespace {
+		if service.Namespace != namespace && !s.IsPlaceholder(service, address) {
 			return service
 		}
 	}
 	return nil
+}
+
+// IsPlaceholder reports a Service with which an address's own driver keeps its IP from others, as Cozystack's driver for MetalLB does.
+// It has the label DRIVER/placeholder, and no pods. If a tenant forges the label, the driver still reports a Conflict.
+func (s *Snapshot) IsPlaceholder(service *corev1.Service, address *v1alpha1.IPAddress) bool {
+	class := s.Class(address.Spec.ClassName)
+	return class != nil && service.Labels[class.Spec.Provisioner+"/placeholder"] == "true" && len(service.Spec.Selector) == 0
 }
 
 // CheckNoServiceOutside takes the namespace of the next holder, or "" if that could be any.

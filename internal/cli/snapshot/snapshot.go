@@ -28,16 +28,23 @@ type Snapshot struct {
 	// AddressesByIP goes by spec.address, and ServicesByIP by the ingress in a Service's status.
 	AddressesByIP map[netip.Addr][]*v1alpha1.IPAddress
 	ServicesByIP  map[netip.Addr][]*corev1.Service
+	// OtherUsersByIP has the Nodes that have each IP, and the Services that have it in spec.externalIPs.
+	OtherUsersByIP map[netip.Addr][]client.Object
 	// Forbidden are the kinds that the user may not list in the whole cluster.
 	Forbidden []*kinds.Kind
 
 	servicesByKey map[ledger.Key]*corev1.Service
 }
 
-// Take lists kinds in the order given, and fails if it may not. With addresses
+// Take lists kinds in the order given, and fails if it may not. It does without Nodes, though. With addresses
 // before claims, a claim that is missing for an address is gone, and not just new.
 func Take(ctx context.Context, reader client.Reader, wanted ...*kinds.Kind) (*Snapshot, error) {
-	return take(ctx, reader, wanted, func(_ client.ObjectList, _ *kinds.Kind, refusal error) error { return refusal })
+	return take(ctx, reader, wanted, func(_ client.ObjectList, k *kinds.Kind, refusal error) error {
+		if k == kinds.Node {
+			return nil
+		}
+		return refusal
+	})
 }
 
 // TakeVisible is Take with whatever rights there are. For a namespaced kind it falls back on the namespace.
@@ -61,11 +68,13 @@ func take(ctx context.Context, reader client.Reader, wanted []*kinds.Kind,
 		claimList     v1alpha1.IPAddressClaimList
 		classList     v1alpha1.IPAddressClassList
 		serviceList   corev1.ServiceList
+		nodeList      corev1.NodeList
 		namespaceList metav1.PartialObjectMetadataList
 	)
 	namespaceList.SetGroupVersionKind(kinds.Namespace.GVK)
 	lists := map[*kinds.Kind]client.ObjectList{
-		kinds.Address: &addressList, kinds.Claim: &claimList, kinds.Class: &classList, kinds.Service: &serviceList, kinds.Namespace: &namespaceList,
+		kinds.Address: &addressList, kinds.Claim: &claimList, kinds.Class: &classList, kinds.Service: &serviceList,
+		kinds.Namespace: &namespaceList, kinds.Node: &nodeList,
 	}
 	s := &Snapshot{Ledger: ledger.New(), AddressesByIP: map[netip.Addr][]*v1alpha1.IPAddress{}, ServicesByIP: map[netip.Addr][]*corev1.Service{}}
 	for _, k := range wanted {
@@ -95,6 +104,7 @@ func take(ctx context.Context, reader client.Reader, wanted []*kinds.Kind,
 			s.ServicesByIP[ip] = append(s.ServicesByIP[ip], &s.AllServices[i])
 		}
 	}
+	s.indexOtherUsers(nodeList.Items)
 	return s, nil
 }
 

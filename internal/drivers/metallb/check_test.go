@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"go4.org/netipx"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -24,15 +25,21 @@ func ranged(t *testing.T, text string) (*v1alpha1.IPAddressClass, *ranges.Parame
 	return class, &parsed
 }
 
-func watching(p pool) *LoadBalancer { return &LoadBalancer{known: map[string]pool{p.name: p}} }
+func watching(p pool) *LoadBalancer { return &LoadBalancer{known: pools{p}} }
+
+func ownPool(class string, ips *netipx.IPSet) pool {
+	return pool{name: poolName(class), gate: class, own: true, ips: ips, used: ips}
+}
+
+func foreignPool(name string, ips *netipx.IPSet) pool { return pool{name: name, ips: ips, used: ips} }
 
 func TestWhatMetalLBWouldNotAttach(t *testing.T) {
 	class, parsed := ranged(t, `{addresses: [192.0.2.0/24], metallb: {}}`)
 	plain, elsewhere := ranged(t, `addresses: [198.51.100.0/24]`)
 	refused := class.DeepCopy()
 	refused.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionAccepted, Status: metav1.ConditionFalse}}
-	own, foreign := pool{"range-public", Public, parsed.Span}, pool{"old", "", parsed.Span}
-	none := pool{"unrelated", "", elsewhere.Span}
+	own, foreign := ownPool(Public, parsed.Span), foreignPool("old", parsed.Span)
+	none := foreignPool("unrelated", elsewhere.Span)
 	web := func() ServiceBuilder { return Service("shop", "web").Using("web") }
 
 	for name, c := range map[string]struct {
@@ -47,7 +54,8 @@ func TestWhatMetalLBWouldNotAttach(t *testing.T) {
 		"its own pin of the same IP":    {web().Annotated(PinAnnotation, " "+ip), class, own, "ok", false},
 		"its own pin of another IP":     {web().Annotated(PinAnnotation, "192.0.2.2"), class, own, "AttachFailed: The Service asks for", true},
 		"a pool by name":                {web().Annotated(oldPrefix+poolKey, "old"), class, own, "AttachFailed: The Service asks for pool", true},
-		"a sharing key":                 {web().Annotated(prefix+sharingKey, "key"), class, own, "AttachFailed: A claim serves one Service", true},
+		"a sharing key":                 {web().Annotated(prefix+sharingKey, "key"), class, own, "ok", false},
+		"its own pool by name":          {web().Annotated(prefix+poolKey, "range-public"), class, own, "ok", false},
 		"a class that only allocates":   {web(), plain, foreign, "AttachFailed: Class public only allocates", false},
 		"a pool that is yet to be made": {web(), class, none, driver.ErrNotYet.Error(), false},
 		"a class that is not accepted":  {web(), refused, none, "AttachFailed: The driver has not accepted", false},
@@ -83,7 +91,7 @@ func TestAGreedyServiceNeverMeetsAPoolOfBothFamilies(t *testing.T) {
 	class, four := ranged(t, `{addresses: [192.0.2.0/24], metallb: {}}`)
 	_, both := ranged(t, `{addresses: [192.0.2.0/24, "2001:db8::/64"], metallb: {}}`)
 	service := Service("shop", "web").Families(corev1.IPFamilyPolicyPreferDualStack, corev1.IPv4Protocol).Obj
-	current := pool{name: "range-public", class: Public, ips: four.Span}
+	current := ownPool(Public, four.Span)
 	attachment := driver.Attachment{Service: service, Addresses: []*v1alpha1.IPAddress{Address(ip).Obj}, Class: class, New: true}
 	g.Expect(watching(current).Check(attachment)).To(Succeed())
 
@@ -95,6 +103,6 @@ func TestAGreedyServiceNeverMeetsAPoolOfBothFamilies(t *testing.T) {
 	}.plan()
 	g.Expect(plan.ips.Equal(four.Span)).To(BeTrue())
 
-	current.ips = both.Span
+	current = ownPool(Public, both.Span)
 	g.Expect(watching(current).Check(attachment)).To(MatchError(ContainSubstring("SingleStack")))
 }

@@ -20,7 +20,7 @@ const (
 	GateLabel = "range.drivers.local.sdn.cozystack.io/gate"
 	// PinAnnotation asks MetalLB for certain IPs.
 	PinAnnotation = prefix + pinKey
-	// MarkAnnotation repeats the pin that the driver wrote. Any other pin is somebody else's.
+	// MarkAnnotation has the IPs that the driver asks for, as its pin does. Any other pin is somebody else's.
 	MarkAnnotation = "range.drivers.local.sdn.cozystack.io/pinned"
 
 	prefix, oldPrefix           = "metallb.io/", "metallb.universe.tf/"
@@ -40,7 +40,8 @@ func (*LoadBalancer) IsPinned(service *corev1.Service) bool {
 // Pin admits a Service to the pool that has the IPs, and asks for them unless it does so by a pin of its own.
 // MetalLB writes a Service's status under its resourceVersion, so it cannot add an IP once the label is gone.
 func (lb *LoadBalancer) Pin(service *corev1.Service, addresses []*v1alpha1.IPAddress) {
-	if pinIsOurs(service) {
+	hadPin := pinIsOurs(service)
+	if hadPin {
 		delete(service.Annotations, PinAnnotation)
 	}
 	delete(service.Annotations, MarkAnnotation)
@@ -49,31 +50,48 @@ func (lb *LoadBalancer) Pin(service *corev1.Service, addresses []*v1alpha1.IPAdd
 		return
 	}
 	// An address that was moved to another class stays in the pool of the old one.
-	class, ips := addresses[0].Spec.ClassName, driver.IPs(addresses)
-	gate := class
+	ips, gate := driver.IPs(addresses), gateOf(addresses[0].Spec.ClassName)
 	for _, ip := range ips {
-		if other := lb.knownPools().besides(class).covering(ip); other != nil {
-			gate = cmp.Or(other.class, class)
+		if p := lb.knownPools().covering(ip); p != nil && p.gate != "" {
+			gate = p.gate
 		}
 	}
-	metav1.SetMetaDataLabel(&service.ObjectMeta, GateLabel, gateOf(gate))
-	if len(ownPins(service)) > 0 {
+	metav1.SetMetaDataLabel(&service.ObjectMeta, GateLabel, gate)
+	if pinInForce(service).value != "" {
 		return
 	}
-	metav1.SetMetaDataAnnotation(&service.ObjectMeta, PinAnnotation, join(ips))
 	metav1.SetMetaDataAnnotation(&service.ObjectMeta, MarkAnnotation, join(ips))
+	if hadPin || !pinWouldReorder(service, ips) {
+		metav1.SetMetaDataAnnotation(&service.ObjectMeta, PinAnnotation, join(ips))
+	}
 }
 
-// PinnedIPs implements ranges.LoadBalancer.
+// pinWouldReorder reports a Service that shows just these IPs, and whose status a pin would change: MetalLB sorts the
+// IPs of a pinned Service by their text. It keeps them without a pin, and the Service gets one if it ever lacks them.
+func pinWouldReorder(service *corev1.Service, ips []netip.Addr) bool {
+	shown := driver.IngressIPs(service)
+	return sameIPs(shown, ips) && !slices.IsSortedFunc(shown, func(a, b netip.Addr) int { return cmp.Compare(a.String(), b.String()) })
+}
+
+// pinInForce returns the pin that MetalLB reads. Its value is empty if there is none.
+func pinInForce(service *corev1.Service) pin {
+	_, value := annotated(service, pinKey)
+	return pin{value: cmp.Or(value, service.Spec.LoadBalancerIP)}
+}
+
+// PinnedIPs implements driver.Pinner.
 func (*LoadBalancer) PinnedIPs(service *corev1.Service) []netip.Addr {
 	if !metav1.HasLabel(service.ObjectMeta, GateLabel) {
 		return nil
 	}
-	asked := pin{value: service.Annotations[MarkAnnotation]}
-	if own := ownPins(service); len(own) > 0 {
-		asked = own[0]
-	}
+	asked := pin{value: cmp.Or(pinInForce(service).value, service.Annotations[MarkAnnotation])}
 	return slices.DeleteFunc(asked.ips(), func(ip netip.Addr) bool { return !ip.IsValid() })
+}
+
+// NeedsIngress reports a PreferDualStack Service with two cluster IPs in a pool of one family. MetalLB refuses its pin for lacking the other.
+func (lb *LoadBalancer) NeedsIngress(a driver.Attachment) bool {
+	p := lb.knownPools().covering(a.Addresses[0].IP())
+	return len(a.Addresses) < len(a.Service.Spec.IPFamilies) && p != nil && !hasBothFamilies(p.ips)
 }
 
 func pinIsOurs(service *corev1.Service) bool {
@@ -106,8 +124,8 @@ func (p pin) ips() []netip.Addr {
 	return ips
 }
 
-func (p pin) asksFor(ips []netip.Addr) bool {
-	return slices.Equal(slices.SortedFunc(slices.Values(p.ips()), netip.Addr.Compare), slices.SortedFunc(slices.Values(ips), netip.Addr.Compare))
+func sameIPs(a, b []netip.Addr) bool {
+	return slices.Equal(slices.SortedFunc(slices.Values(a), netip.Addr.Compare), slices.SortedFunc(slices.Values(b), netip.Addr.Compare))
 }
 
 func join(ips []netip.Addr) string {
@@ -126,24 +144,19 @@ func annotated(service *corev1.Service, name string) (key, value string) {
 	return oldPrefix + name, service.Annotations[oldPrefix+name]
 }
 
-// obstacle says which setting of a Service keeps it from having just these IPs, and what to do. It returns "" for none.
-func obstacle(service *corev1.Service, ips []netip.Addr) string {
+// obstacle says which setting of a Service keeps it from having just these IPs from a pool, and what to do. It returns "" for none.
+func obstacle(service *corev1.Service, ips []netip.Addr, poolName string) string {
 	for _, own := range ownPins(service) {
-		if !own.asksFor(ips) {
+		if !sameIPs(own.ips(), ips) {
 			return fmt.Sprintf("The Service asks for %.100q by its %s, and the claim has %s: remove that.", own.value, own.place, join(ips))
 		}
 	}
-	if key, name := annotated(service, poolKey); name != "" {
+	if key, name := annotated(service, poolKey); name != "" && name != poolName {
 		return fmt.Sprintf("The Service asks for pool %.100q: remove the annotation %s.", name, key)
-	}
-	if key, sharing := annotated(service, sharingKey); sharing != "" {
-		return fmt.Sprintf("A claim serves one Service: remove the annotation %s.", key)
 	}
 	return ""
 }
 
-// isGreedy reports a Service to which MetalLB adds any IP of the other family that
-// its pool has, reserved or not.
-func isGreedy(service *corev1.Service) bool {
-	return ptr.Deref(service.Spec.IPFamilyPolicy, "") == corev1.IPFamilyPolicyPreferDualStack && len(service.Spec.IPFamilies) == 1
+func prefersBoth(service *corev1.Service) bool {
+	return ptr.Deref(service.Spec.IPFamilyPolicy, "") == corev1.IPFamilyPolicyPreferDualStack
 }

@@ -1,6 +1,7 @@
 package metallb
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	strictjson "sigs.k8s.io/json"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/drivers/ranges"
 )
 
 // settings are a class's parameters.metallb.
@@ -16,15 +20,29 @@ type settings struct {
 	Advertise string `json:"advertise"`
 	// LoadBalancerClass is the --lb-class that MetalLB runs with, if any.
 	LoadBalancerClass string `json:"loadBalancerClass"`
+	// Pool names an IPAddressPool of the admin's, which the class uses instead of one of the driver's.
+	Pool string `json:"pool"`
+	// AllowIPv6OverBGP is the admin's word that MetalLB can do that, where the driver cannot find out.
+	AllowIPv6OverBGP bool `json:"allowIPv6OverBGP"`
 }
 
 // SettingsKey implements ranges.Settings.
 func (*LoadBalancer) SettingsKey() string { return "metallb" }
 
 // CheckSettings implements ranges.Settings.
-func (*LoadBalancer) CheckSettings(raw json.RawMessage) error {
-	_, err := parseSettings(raw)
-	return err
+func (*LoadBalancer) CheckSettings(raw json.RawMessage) (namesPool bool, err error) {
+	s, err := parseSettings(raw)
+	return err == nil && s.Pool != "", err
+}
+
+// settingsIn returns the zero value unless the class is the range driver's, and has valid settings for MetalLB.
+func settingsIn(class *v1alpha1.IPAddressClass) settings {
+	parameters, err := ranges.ParseParameters(class, &LoadBalancer{})
+	if class.Spec.Provisioner != ranges.Name || err != nil || parameters.Settings == nil {
+		return settings{}
+	}
+	s, _ := parseSettings(parameters.Settings) // ParseParameters has checked them.
+	return *s
 }
 
 func parseSettings(raw json.RawMessage) (*settings, error) {
@@ -34,13 +52,22 @@ func parseSettings(raw json.RawMessage) (*settings, error) {
 	}
 	unknown, err := strictjson.UnmarshalStrict(fmt.Appendf(nil, `{"metallb":%s}`, raw), &parameters)
 	if err != nil {
-		return nil, fmt.Errorf("metallb must be an object of strings (%w)", err)
+		return nil, fmt.Errorf("metallb must be an object, with true or false for allowIPv6OverBGP and strings for the rest (%w)", err)
 	}
 	if len(unknown) > 0 {
-		return nil, fmt.Errorf("%.200s: the keys are metallb.advertise and metallb.loadBalancerClass", unknown[0].Error())
+		return nil, fmt.Errorf("%.200s: the keys of metallb are advertise, loadBalancerClass, pool and allowIPv6OverBGP", unknown[0].Error())
 	}
 	s := &parameters.MetalLB
 	s.Advertise = strings.ToUpper(strings.TrimSpace(s.Advertise))
+	if s.Pool = strings.TrimSpace(s.Pool); s.Pool != "" {
+		if len(validation.IsDNS1123Subdomain(s.Pool)) > 0 {
+			return nil, fmt.Errorf("metallb.pool %.100q is not the name of an IPAddressPool", s.Pool)
+		}
+		if cmp.Or(s.Advertise, "NONE") != "NONE" {
+			return nil, errors.New("the driver does not advertise a pool of yours: remove metallb.advertise, and keep your own advertisement")
+		}
+		s.Advertise = "NONE"
+	}
 	switch s.Advertise {
 	case "":
 		s.Advertise = "L2"

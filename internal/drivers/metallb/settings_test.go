@@ -20,6 +20,19 @@ func TestBadParametersNameTheirCause(t *testing.T) {
 		`{addresses: [], metallb: {advertise: ARP}}`:         "L2, BGP or None",
 		`{addresses: [], metallb: {loadBalancerClass: a b}}`: "loadBalancerClass",
 		`{addresses: [], metallb: true}`:                     "metallb must be an object",
+		`{addresses: [192.0.2.1], metallb: {pool: old}}`:     "remove one of them",
+		`metallb: {pool: old, advertise: BGP}`:               "keep your own advertisement",
+		`metallb: {pool: Old_Pool}`:                          "not the name of an IPAddressPool",
+		`addresses: [0.0.0.0/0]`:                             "addresses[0]: it has unspecified IPs",
+		`addresses: ["::"]`:                                  "unspecified",
+		`addresses: [192.0.2.1, 127.0.0.1]`:                  "addresses[1]: it has loopback IPs",
+		`addresses: ["::1"]`:                                 "loopback",
+		`addresses: [223.255.255.0-224.0.0.1]`:               "multicast",
+		`addresses: ["ff02::/64"]`:                           "multicast",
+		`addresses: [169.254.169.0/24]`:                      "link-local",
+		`addresses: ["fe80::/64"]`:                           "link-local",
+		`addresses: ["::ffff:192.0.2.0/120"]`:                "IPv4 address in IPv6 form",
+		`addresses: ["::8000:0:0/81"]`:                       "IPv4-mapped",
 	} {
 		_, err := ranges.ParseParameters(Class(Public).Ranged(text).Obj, &LoadBalancer{})
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(cause)), text)

@@ -21,14 +21,18 @@ import (
 
 const connectTimeout = 30 * time.Second
 
+var errNotInstalled = fmt.Errorf("%w: its CRDs are missing; install MetalLB, or remove parameters.metallb", errUnusable)
+
 // listPools reads the pools from the API server, and starts to watch once MetalLB's CRDs are there.
 func (lb *LoadBalancer) listPools(ctx context.Context) (pools, error) {
-	list := newPoolList()
+	list := newList(poolKind)
 	switch err := lb.client.List(ctx, list, client.InNamespace(lb.Namespace)); {
 	case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("%w: its CRDs are missing; install MetalLB, or remove parameters.metallb", errUnusable)
+		return nil, errNotInstalled
+	case driver.IsRefused(err):
+		return nil, fmt.Errorf("%w: %w", errUnusable, err)
 	case err != nil:
-		return nil, classify(err)
+		return nil, err
 	}
 	lb.watching.Do(lb.watch)
 	return readPools(list), nil
@@ -51,7 +55,7 @@ func (lb *LoadBalancer) connect(ctx context.Context) error {
 func (lb *LoadBalancer) knownPools() pools {
 	lb.mu.Lock()
 	defer lb.mu.Unlock()
-	return slices.SortedFunc(maps.Values(lb.known), func(x, y pool) int { return strings.Compare(x.name, y.name) })
+	return lb.known
 }
 
 func (lb *LoadBalancer) watch() {
@@ -72,13 +76,16 @@ func (lb *LoadBalancer) observe(before, after *unstructured.Unstructured) {
 		return
 	}
 	object := cmp.Or(after, before)
-	if object.GetKind() == "IPAddressPool" {
+	if object.GetKind() == poolKind {
 		lb.mu.Lock()
-		delete(lb.known, object.GetName())
+		known := slices.DeleteFunc(slices.Clone(lb.known), func(p pool) bool { return p.name == object.GetName() })
 		if after != nil {
-			lb.known[object.GetName()] = readPool(object)
+			known = append(known, readPool(object))
+			slices.SortFunc(known, func(a, b pool) int { return strings.Compare(a.name, b.name) })
 		}
+		lb.known = known
 		lb.mu.Unlock()
+		lb.guard.wake()
 	}
 	lb.resync(object.GetAnnotations()[classAnnotation])
 }

@@ -2,11 +2,11 @@ package ranges
 
 import (
 	"cmp"
+	"math/big"
 	"net/netip"
 	"sync"
 	"time"
 
-	"go4.org/netipx"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/third_party/forked/golang/btree"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,7 +21,7 @@ type poolKey struct {
 	family v1alpha1.Family
 }
 
-// classGeneration identifies the spec that a free list was made from.
+// classGeneration identifies a class's spec.
 type classGeneration struct {
 	uid        types.UID
 	generation int64
@@ -31,6 +31,12 @@ func generationOf(class *v1alpha1.IPAddressClass) classGeneration {
 	return classGeneration{class.UID, class.Generation}
 }
 
+// openClass is what a class's free lists were made from. A pool of the admin's can change under the same spec.
+type openClass struct {
+	generation classGeneration
+	parameters Parameters
+}
+
 // reservation is a request's place in line, and then its IP.
 type reservation struct {
 	key          string
@@ -38,8 +44,8 @@ type reservation struct {
 	claim        types.NamespacedName
 	claimCreated time.Time
 
-	ip         netip.Addr
-	generation classGeneration
+	ip   netip.Addr
+	from *openClass
 }
 
 func (r *reservation) before(other *reservation) bool {
@@ -51,10 +57,10 @@ type allocator struct {
 	wake func(claim types.NamespacedName)
 
 	mu sync.Mutex
-	// uses counts the addresses, ingresses and reservations that have each IP, and the restored objects that wait for it.
+	// uses counts the addresses, Services, Nodes and reservations that have each IP, and the restored objects that wait for it.
 	uses map[netip.Addr]int
-	// generations and freeLists have the classes that are open.
-	generations  map[string]classGeneration
+	// classes and freeLists have the classes that are open.
+	classes      map[string]*openClass
 	freeLists    map[poolKey]*freeList
 	reservations map[string]*reservation
 	waiting      map[poolKey]*btree.BTree[*reservation]
@@ -62,40 +68,64 @@ type allocator struct {
 
 func newAllocator(wake func(types.NamespacedName)) *allocator {
 	return &allocator{
-		wake: wake, uses: map[netip.Addr]int{}, generations: map[string]classGeneration{}, freeLists: map[poolKey]*freeList{},
+		wake: wake, uses: map[netip.Addr]int{}, classes: map[string]*openClass{}, freeLists: map[poolKey]*freeList{},
 		reservations: map[string]*reservation{}, waiting: map[poolKey]*btree.BTree[*reservation]{},
 	}
 }
 
-// open starts to hand out a class's IPs.
-func (a *allocator) open(class *v1alpha1.IPAddressClass, ips *netipx.IPSet) {
+// open starts to hand out a class's IPs, and reports whether those are others than before.
+func (a *allocator) open(class *v1alpha1.IPAddressClass, parameters Parameters) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.generations[class.Name] == generationOf(class) {
-		return
+	current := a.classes[class.Name]
+	if current != nil && current.generation == generationOf(class) && current.parameters.hosts.Equal(parameters.hosts) {
+		return false
 	}
-	a.generations[class.Name] = generationOf(class)
+	a.classes[class.Name] = &openClass{generationOf(class), parameters}
 	for _, family := range v1alpha1.FamilyDual.Expand() {
-		a.freeLists[poolKey{class.Name, family}] = newFreeList(runsOf(ips, family))
+		list := newFreeList(runsOf(parameters.hosts, family))
+		for ip := range a.uses {
+			if list.has(ip) {
+				list.used++
+			}
+		}
+		a.freeLists[poolKey{class.Name, family}] = list
 		a.serveWaiting(poolKey{class.Name, family})
 	}
+	return true
 }
 
 // close stops that. Claims keep their places in line.
 func (a *allocator) close(class string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	delete(a.generations, class)
+	delete(a.classes, class)
 	for _, family := range v1alpha1.FamilyDual.Expand() {
 		delete(a.freeLists, poolKey{class, family})
 	}
 }
 
-// isOpen reports whether IPs come from this very spec of the class.
-func (a *allocator) isOpen(class *v1alpha1.IPAddressClass) bool {
+// parametersOf returns nil unless IPs come from this very spec of the class. It takes nil.
+func (a *allocator) parametersOf(class *v1alpha1.IPAddressClass) *Parameters {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.generations[class.Name] == generationOf(class)
+	if class == nil || a.classes[class.Name] == nil || a.classes[class.Name].generation != generationOf(class) {
+		return nil
+	}
+	return &a.classes[class.Name].parameters
+}
+
+func (a *allocator) isOpen(class *v1alpha1.IPAddressClass) bool { return a.parametersOf(class) != nil }
+
+// count returns how many IPs of a family a class's ranges have, and how many of them are unused. They are nil if it is not open.
+func (a *allocator) count(pool poolKey) (total, unused *big.Int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	list := a.freeLists[pool]
+	if list == nil {
+		return nil, nil
+	}
+	return new(big.Int).Set(list.size), new(big.Int).Sub(list.size, big.NewInt(list.used))
 }
 
 // covers reports whether an IP is among those that a class now hands out.
@@ -133,7 +163,7 @@ func (a *allocator) reserve(request driver.Request) netip.Addr {
 
 // isOutdated reports whether a reservation's IP has since come into use, or its class has changed.
 func (a *allocator) isOutdated(r *reservation) bool {
-	return r.ip.IsValid() && (a.uses[r.ip] > 1 || r.generation != a.generations[r.pool.class])
+	return r.ip.IsValid() && (a.uses[r.ip] > 1 || r.from != a.classes[r.pool.class])
 }
 
 // cancel ends a reservation. Its IP goes to the next in line, unless something else uses it.
@@ -156,10 +186,22 @@ func (a *allocator) updateUses(before, after []netip.Addr) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, ip := range after {
-		a.uses[ip]++
+		a.addUse(ip)
 	}
 	for _, ip := range before {
 		a.dropUse(ip)
+	}
+}
+
+func (a *allocator) addUse(ip netip.Addr) {
+	a.uses[ip]++
+	if a.uses[ip] > 1 {
+		return
+	}
+	for _, list := range a.freeLists {
+		if list.has(ip) {
+			list.used++
+		}
 	}
 }
 
@@ -171,6 +213,7 @@ func (a *allocator) dropUse(ip netip.Addr) {
 	delete(a.uses, ip)
 	for pool, list := range a.freeLists {
 		if list.has(ip) {
+			list.used--
 			list.giveBack(ip)
 			a.serveWaiting(pool)
 		}
@@ -189,8 +232,8 @@ func (a *allocator) serveWaiting(pool poolKey) {
 			return
 		}
 		first, _ := line.DeleteMin()
-		first.ip, first.generation = ip, a.generations[pool.class]
-		a.uses[ip]++
+		first.ip, first.from = ip, a.classes[pool.class]
+		a.addUse(ip)
 		a.wake(first.claim)
 	}
 }

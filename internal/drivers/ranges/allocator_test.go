@@ -19,8 +19,8 @@ import (
 // noSettings is a load balancer that takes any.
 type noSettings struct{}
 
-func (noSettings) SettingsKey() string                 { return "balancer" }
-func (noSettings) CheckSettings(json.RawMessage) error { return nil }
+func (noSettings) SettingsKey() string                         { return "balancer" }
+func (noSettings) CheckSettings(json.RawMessage) (bool, error) { return false, nil }
 
 func ranged(t *testing.T, text string) (*v1alpha1.IPAddressClass, Parameters) {
 	t.Helper()
@@ -53,7 +53,7 @@ func TestAnIPCostsTheSameHoweverLargeOrFullTheRange(t *testing.T) {
 		g.Expect(take()).To(Equal(first))
 	}
 	g.Expect(looks).To(Equal(1 + 2*count))
-	g.Expect(sizeOf(s.runs)).To(BeNumerically("==", float64(1<<64)))
+	g.Expect(s.size.String()).To(Equal("18446744073709551615"))
 }
 
 func TestNoIPHasTwoUsersAndNobodyWaitsBesideAFreeOne(t *testing.T) {
@@ -64,7 +64,7 @@ func TestNoIPHasTwoUsersAndNobodyWaitsBesideAFreeOne(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		a, shown := newAllocator(func(types.NamespacedName) {}), sets.New[netip.Addr]()
-		a.open(class, parsed.hosts)
+		a.open(class, parsed)
 		someClaim := func() string { return fmt.Sprint(rapid.IntRange(0, 6).Draw(t, "claim")) }
 		taken := func() sets.Set[netip.Addr] {
 			ips := sets.New[netip.Addr]()
@@ -94,7 +94,7 @@ func TestNoIPHasTwoUsersAndNobodyWaitsBesideAFreeOne(t *testing.T) {
 			},
 			"reopen": func(*rapid.T) {
 				a.close(Public)
-				a.open(class, parsed.hosts)
+				a.open(class, parsed)
 			},
 			"": func(t *rapid.T) {
 				if ips := taken(); ips.Has(netip.Addr{}) && !ips.Union(shown).HasAll(all...) {
@@ -111,15 +111,15 @@ func TestAClaimKeepsItsTurnAndLosesAnExcludedIP(t *testing.T) {
 	older, younger := requestFor(class, "a"), requestFor(class, "b")
 	g.Expect(a.reserve(younger)).To(BeZero(), "the class is not open")
 	g.Expect(a.reserve(older)).To(BeZero())
-	a.open(class, parsed.hosts)
+	a.open(class, parsed)
 	g.Expect(a.reserve(older)).To(Equal(netip.MustParseAddr("192.0.2.1")))
 
 	class.Generation++
-	a.open(class, parsed.hosts)
+	a.open(class, parsed)
 	g.Expect(a.reserve(older)).To(Equal(netip.MustParseAddr("192.0.2.1")), "an edit that leaves the IP in the class")
 
 	_, parsed = ranged(t, `addresses: [192.0.2.2-192.0.2.3]`)
 	class.Generation++
-	a.open(class, parsed.hosts)
+	a.open(class, parsed)
 	g.Expect(a.reserve(older)).To(Satisfy(parsed.hosts.Contains), "an edit that takes the IP out")
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"go4.org/netipx"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/pkg/driver"
@@ -18,34 +17,35 @@ func (p *provisioner) ValidateClass(ctx context.Context, class *v1alpha1.IPAddre
 	if err != nil {
 		return driver.Problemf(driver.ReasonInvalidParameters, "spec.parameters: %v.", err)
 	}
+	if parameters.namesPool {
+		if err := p.takeRangesOfPool(ctx, class, &parameters); err != nil {
+			return err
+		}
+	}
 	// Live, since the cache may lack the verdict on the last class.
 	var classes v1alpha1.IPAddressClassList
 	if err := p.handle.Manager.GetAPIReader().List(ctx, &classes); err != nil {
 		return err
 	}
-	for i := range classes.Items {
-		rival := &classes.Items[i]
-		if rival.Spec.Provisioner != Name || rival.Name == class.Name || !outranks(rival, class) {
-			continue
-		}
-		theirs, err := ParseParameters(rival, p.balancer)
-		if err == nil && theirs.Span.Overlaps(parameters.Span) {
-			return driver.Problemf(ReasonOverlap, "Class %s has %s too: change or exclude that.", rival.Name, FirstOverlap(theirs.Span, parameters.Span))
-		}
+	if err := checkRivals(class, parameters.Span, classes.Items, p.balancer); err != nil {
+		return err
 	}
+	p.validated = parameters
 	return nil
 }
 
-// outranks says which of two overlapping classes keeps the range: the one that has it, else the older.
-func outranks(rival, class *v1alpha1.IPAddressClass) bool {
-	theirs, ours := driver.Accepted(rival), driver.Accepted(class)
-	switch {
-	case theirs == metav1.ConditionFalse:
-		return false
-	case (theirs == metav1.ConditionTrue) != (ours == metav1.ConditionTrue):
-		return theirs == metav1.ConditionTrue
+func (p *provisioner) takeRangesOfPool(ctx context.Context, class *v1alpha1.IPAddressClass, parameters *Parameters) error {
+	pool, err := p.balancer.ReadPool(ctx, class.Name, parameters.Settings)
+	if err != nil {
+		return err
 	}
-	return driver.IsOlder(rival, class)
+	for _, run := range pool.Ranges {
+		if err := checkUnicast(run); err != nil {
+			return driver.Problemf(driver.ReasonInvalidParameters, "The pool's range from %s cannot be used: %v.", run.First, err)
+		}
+	}
+	parameters.setRanges(pool.Ranges, pool.Unusable)
+	return nil
 }
 
 // ConfigureClass has the load balancer follow the class, and then opens it for allocation.
@@ -56,16 +56,23 @@ func (p *provisioner) ConfigureClass(ctx context.Context, class *v1alpha1.IPAddr
 	if !valid {
 		return p.balancer.ConfigureClass(ctx, class.Name, nil)
 	}
-	parameters, err := ParseParameters(class, p.balancer)
-	if err != nil {
-		return driver.ClassStatus{}, err
-	}
+	parameters := p.validated
 	status, err := p.balancer.ConfigureClass(ctx, class.Name, &parameters)
+	problem, _ := errors.AsType[*driver.Problem](err)
+	if err == nil || problem != nil && problem.Reason == ReasonPoolNotClosed {
+		status.Ranges = recordOf(parameters.Span)
+	}
+	status.Note = parameters.describeSubnetEnds(v1alpha1.FamilyDual)
+	if key := p.balancer.SettingsKey(); parameters.blankSettings {
+		status.Warning = driver.Problemf(ReasonOnlyAllocates,
+			"%[1]s has no value, so the class only allocates, and puts no IP on a Service: write %[1]s: {} to have it do that, or remove the key.", key)
+	}
+
 	switch {
-	case isProblem(err) || class.DeletionTimestamp != nil:
+	case problem != nil || class.DeletionTimestamp != nil:
 		p.allocator.close(class.Name)
-	case err == nil:
-		p.allocator.open(class, parameters.hosts)
+	case err == nil && p.allocator.open(class, parameters):
+		return status, p.wakeCarvedAddresses(ctx, class.Name)
 	}
 	return status, err
 }
@@ -73,11 +80,9 @@ func (p *provisioner) ConfigureClass(ctx context.Context, class *v1alpha1.IPAddr
 // RemoveClass implements driver.ClassConfigurer.
 func (p *provisioner) RemoveClass(ctx context.Context, name string) error {
 	p.allocator.close(name)
-	_, err := p.balancer.ConfigureClass(ctx, name, &Parameters{Span: &netipx.IPSet{}})
-	if isProblem(err) {
+	_, err := p.balancer.ConfigureClass(ctx, name, &Parameters{Outline: &netipx.IPSet{}, Span: &netipx.IPSet{}})
+	if errors.As(err, new(*driver.Problem)) {
 		return nil // There is no class to report it on. A change to its addresses brings it back here.
 	}
 	return err
 }
-
-func isProblem(err error) bool { return errors.As(err, new(*driver.Problem)) }

@@ -7,11 +7,12 @@ package ranges
 import (
 	"context"
 	"encoding/json"
-	"net/netip"
 
 	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
+	"go4.org/netipx"
+	rbacv1 "k8s.io/api/rbac/v1"
 
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/pkg/driver"
 )
 
@@ -29,20 +30,27 @@ const (
 	ReasonServicesAttached = "ServicesAttached"
 	ReasonRangeExhausted   = "RangeExhausted"
 	ReasonForeignPool      = "ForeignPool"
+	ReasonPoolNotFound     = "PoolNotFound"
+	ReasonPoolNotClosed    = "PoolNotClosed"
+	ReasonCannotAnnounce   = "CannotAnnounce"
+	ReasonTooManyRanges    = "TooManyRanges"
+	ReasonOnlyAllocates    = "OnlyAllocates"
+	ReasonInUse            = "InUse"
 )
 
 // LoadBalancer is all that the driver knows of the program that puts its IPs on Services.
 type LoadBalancer interface {
 	driver.Pinner
 	Settings
-	// PinnedIPs returns the IPs that Pin has asked for on a Service.
-	PinnedIPs(service *corev1.Service) []netip.Addr
 	// Setup and CatchUp are as for a driver.Driver.
 	Setup(ctx context.Context, handle *driver.Handle) error
 	CatchUp(ctx context.Context) error
+	// ReadPool returns the admin's pool that the settings name, or a Problem.
+	ReadPool(ctx context.Context, class string, settings json.RawMessage) (Pool, error)
 	// ConfigureClass brings the load balancer's own objects in line with a class, and with those of its
 	// addresses that lie outside its ranges. The parameters are nil if they cannot be used, and have no
-	// ranges for a class that is gone. A Problem keeps the class from being accepted.
+	// ranges for a class that is gone. A Problem keeps the class from being accepted. With the reason
+	// PoolNotClosed, the class takes its ranges all the same.
 	ConfigureClass(ctx context.Context, class string, parameters *Parameters) (driver.ClassStatus, error)
 }
 
@@ -50,8 +58,15 @@ type LoadBalancer interface {
 type Settings interface {
 	// SettingsKey is the key under which they stand.
 	SettingsKey() string
-	// CheckSettings says what is wrong with them, if anything.
-	CheckSettings(settings json.RawMessage) error
+	// CheckSettings says what is wrong with them, if anything, and whether they name a pool of the admin's.
+	CheckSettings(settings json.RawMessage) (namesPool bool, err error)
+}
+
+// Pool is a load balancer's pool from which a class takes its ranges.
+type Pool struct {
+	Ranges []v1alpha1.Range
+	// Unusable are IPs of the ranges that the load balancer gives to no Service.
+	Unusable *netipx.IPSet
 }
 
 // NewDriver returns the range driver for a load balancer.
@@ -60,7 +75,11 @@ func NewDriver(balancer LoadBalancer) driver.Driver {
 	p.allocator = newAllocator(p.wakeClaim)
 	p.restoredPins = newRestoredPins(p.allocator)
 	return driver.Driver{
-		Name: Name, Provisioner: p, Waitlist: p, ClassConfigurer: p, Pinner: balancer,
+		Name: Name, Provisioner: p, Waitlist: p, ClassConfigurer: p, Pinner: balancer, CapacityCounter: p, AddressReviewer: p,
+		Rights: []rbacv1.PolicyRule{
+			{APIGroups: []string{""}, Resources: []string{"nodes"}, Verbs: []string{"list", "watch"}},
+			{APIGroups: []string{""}, Resources: []string{"services/status"}, Verbs: []string{"patch"}},
+		},
 		Setup: p.setup, CatchUp: p.catchUp, Metrics: []prometheus.Collector{p.allocator},
 	}
 }

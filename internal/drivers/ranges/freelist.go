@@ -1,6 +1,7 @@
 package ranges
 
 import (
+	"math/big"
 	"net/netip"
 	"sort"
 
@@ -15,6 +16,9 @@ const btreeDegree = 16
 // the size of the ranges nor how full they are adds to the cost of an IP.
 type freeList struct {
 	runs []netipx.IPRange
+	// size counts the IPs of the runs, and used, which the allocator keeps, those of them that are in use.
+	size *big.Int
+	used int64
 	// cursor is the lowest IP not looked at yet, in runs[run].
 	cursor netip.Addr
 	run    int
@@ -22,7 +26,7 @@ type freeList struct {
 }
 
 func newFreeList(runs []netipx.IPRange) *freeList {
-	l := &freeList{runs: runs, freed: btree.New(btreeDegree, netip.Addr.Less)}
+	l := &freeList{runs: runs, size: sizeOf(runs), freed: btree.New(btreeDegree, netip.Addr.Less)}
 	if len(runs) > 0 {
 		l.cursor = runs[0].From()
 	}

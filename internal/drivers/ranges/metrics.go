@@ -8,7 +8,7 @@ func gauge(name, help string) *prometheus.Desc {
 
 var (
 	capacityGauge = gauge("capacity", "IPs that an accepted class's ranges can hand out.")
-	usedGauge     = gauge("used", "IPs of the ranges that an address records or a Service shows.")
+	usedGauge     = gauge("used", "IPs of the ranges that an address records, or a Service or Node uses.")
 	freeGauge     = gauge("free", "IPs of the ranges that are left.")
 )
 
@@ -19,7 +19,7 @@ func (a *allocator) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- freeGauge
 }
 
-// Collect counts at each scrape, so that allocation keeps no books for it.
+// Collect reports the classes that are open.
 func (a *allocator) Collect(metrics chan<- prometheus.Metric) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -27,12 +27,8 @@ func (a *allocator) Collect(metrics chan<- prometheus.Metric) {
 		if len(list.runs) == 0 {
 			continue
 		}
-		capacity, used := sizeOf(list.runs), 0.0
-		for ip := range a.uses {
-			if list.has(ip) {
-				used++
-			}
-		}
+		capacity, _ := list.size.Float64()
+		used := float64(list.used)
 		for description, value := range map[*prometheus.Desc]float64{capacityGauge: capacity, usedGauge: used, freeGauge: capacity - used} {
 			metrics <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, pool.class, string(pool.family))
 		}

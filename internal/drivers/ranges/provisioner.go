@@ -2,7 +2,9 @@ package ranges
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -14,11 +16,14 @@ import (
 // skipTime is how long an IP is passed over after it proved taken, so that the cache can learn of it.
 const skipTime = 10 * time.Second
 
-// provisioner is the library's Provisioner, Waitlist and ClassConfigurer.
+// provisioner is the library's Provisioner, Waitlist, ClassConfigurer, CapacityCounter and AddressReviewer.
 type provisioner struct {
 	balancer     LoadBalancer
 	allocator    *allocator
 	restoredPins *restoredPins
+
+	// validated are the parameters that ValidateClass has just passed, for the ConfigureClass that follows it.
+	validated Parameters
 
 	handle *driver.Handle
 	// synced report whether the allocator has been told of every IP in use.
@@ -32,11 +37,13 @@ func (p *provisioner) Join(request driver.Request) error {
 	if p.allocator.reserve(request).IsValid() {
 		return nil
 	}
-	if !p.allocator.isOpen(request.Class) {
+	parameters := p.allocator.parametersOf(request.Class)
+	if parameters == nil {
 		return driver.ErrNotYet
 	}
-	return driver.Problemf(ReasonRangeExhausted,
-		"Class %s has no free %s address in its ranges. This claim is served as soon as one is freed or added.", request.Class.Name, request.Family)
+	message := fmt.Sprintf("Class %s has no free %s address in its ranges. This claim is served as soon as one is freed or added. %s",
+		request.Class.Name, request.Family, parameters.describeSubnetEnds(request.Family))
+	return driver.Problemf(ReasonRangeExhausted, "%s", strings.TrimSpace(message))
 }
 
 // Leave implements driver.Waitlist.

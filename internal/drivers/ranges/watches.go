@@ -14,12 +14,14 @@ import (
 	"sdn.cozystack.io/address-controller/pkg/driver"
 )
 
-// setup tells the allocator, from now on, of each IP that an address records, a Service shows,
+// setup tells the allocator, from now on, of each IP that an address records, a Service or Node uses,
 // or a restored claim or Service waits for.
 func (p *provisioner) setup(ctx context.Context, handle *driver.Handle) error {
 	p.handle = handle
 	return errors.Join(
 		p.balancer.Setup(ctx, handle),
+		watchOtherUses(ctx, p, &corev1.Service{}, driver.ExternalIPs),
+		watchOtherUses(ctx, p, &corev1.Node{}, driver.NodeIPs),
 		p.watch(ctx, &v1alpha1.IPAddress{}, driver.OnChange(func(before, after *v1alpha1.IPAddress) {
 			p.allocator.updateUses(recordedIP(before), recordedIP(after))
 			p.wakeClasses(ctx, before, after)

@@ -1,0 +1,138 @@
+package metallb_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"sdn.cozystack.io/address-controller/api/v1alpha1"
+	"sdn.cozystack.io/address-controller/internal/drivers/ranges"
+	"sdn.cozystack.io/address-controller/pkg/driver"
+	. "sdn.cozystack.io/address-controller/test/fixtures"
+	. "sdn.cozystack.io/address-controller/test/harness"
+	"sdn.cozystack.io/address-controller/test/wiretap"
+)
+
+const prefer = corev1.IPFamilyPolicyPreferDualStack
+
+func setPolicy(service *corev1.Service, policy corev1.IPFamilyPolicy) {
+	GinkgoHelper()
+	tenant.Edit(service, func() { service.Spec.IPFamilyPolicy = &policy })
+}
+
+var _ = Describe("A PreferDualStack Service", inUse, func() {
+	const onlyIPv6 = `{addresses: ["2001:db8::/64"], metallb: {}}`
+	four, six := corev1.IPv4Protocol, corev1.IPv6Protocol
+	auto := func() ServiceBuilder { return Service(ns, "web").Annotated(v1alpha1.ServiceClassAnnotation, Public) }
+
+	DescribeTable("gets the families of its class, and can be detached,", func(parameters string, first corev1.IPFamily, ips ...string) {
+		accepted(Class(Public).Ranged(parameters))
+		service := attached(auto().Families(prefer, first), ips...)
+		k.Await(Claim(ns, "web").Obj, InPhase(v1alpha1.ClaimBound))
+		k.Await(service, Annotated("metallb.io/ip-allocated-from-pool", "range-public"))
+		Expect(k.Events(service, corev1.EventTypeWarning, driver.ReasonAttachFailed)).To(BeEmpty())
+		tenant.Edit(service, func() { service.Annotations = map[string]string{v1alpha1.ServiceAutoClaimAnnotation: "false"} })
+		k.Await(Address(ips[0]).Obj, AttachedTo(nil))
+		k.Check(service, Shows())
+	},
+		Entry("with both", usual, four, ip1, ipv6),
+		Entry("with its first", onlyIPv4, four, ip1),
+		Entry("with its second, IPv4", onlyIPv4, six, ip1),
+		Entry("with its second, IPv6", onlyIPv6, four, ipv6),
+	)
+
+	DescribeTable("that is older than its class gets the families of that", func(parameters string, ips ...string) {
+		service := auto().Families(prefer, six).Obj
+		tenant.Create(service)
+		k.Await(Claim(ns, "web").Obj, HaveField("Spec.Family", v1alpha1.FamilyIPv6))
+		k.Create(Class(Public).Ranged(parameters).Obj)
+		k.Await(service, Shows(ips...))
+	}, Entry("with both", usual, ip1, ipv6), Entry("with its second", onlyIPv4, ip1))
+
+	It("gets the one IP of a Dual claim whose class has one family", func() {
+		accepted(Class(Public).Ranged(onlyIPv4))
+		tenant.Create(Claim(ns, "web").Family(v1alpha1.FamilyDual).Obj)
+		attached(Service(ns, "web").Using("web").Families(prefer), ip1)
+	})
+
+	DescribeTable("keeps its IP when it turns so", func(parameters string, family v1alpha1.Family, ips ...string) {
+		accepted(Class(Public).Ranged(parameters))
+		builder := auto()
+		if family != "" {
+			tenant.Create(Claim(ns, "web").Family(family).Obj)
+			builder.Using("web")
+		}
+		service := attached(builder, ip1)
+		check := keeps(service, ip1)
+		setPolicy(service, prefer)
+		k.Await(service, Shows(ips...))
+		awaitMetalLB()
+		check()
+	},
+		Entry("with a Dual claim", usual, v1alpha1.FamilyDual, ip1, ipv6),
+		Entry("in a pool of one family", onlyIPv4, v1alpha1.FamilyIPv4, ip1),
+		Entry("with an auto-claim, which widens", usual, v1alpha1.Family(""), ip1, ipv6),
+	)
+
+	It("keeps its IP for as long as its auto-claim takes to widen, and meanwhile neither gets nor disturbs another's", func() {
+		accepted(Class(Public).Ranged(`{addresses: [203.0.113.0/24, "2001:db8::1-2001:db8::9"], metallb: {}}`))
+		service := attached(auto(), ip1)
+		claimed(Claim(ns, "dual").Family(v1alpha1.FamilyDual), ipv6, ip2)
+		neighbour := attached(Service(ns, "dual").Using("dual"), ip2)
+		since, check, checkNeighbour := service.DeepCopy(), keeps(service, ip1), keeps(neighbour, ip2)
+		failure := rangeDriver.tap.Always(wiretap.Is("create ipaddresses").Containing("2001:db8"), wiretap.Fail)
+		setPolicy(service, prefer)
+		k.Await(Claim(ns, "web").Obj, InPhase(v1alpha1.ClaimLost))
+		awaitMetalLB()
+
+		By("having the neighbour ask for the IP that MetalLB has in mind for it")
+		setPolicy(neighbour, prefer)
+		k.AwaitWarning(neighbour, "AllocationFailed")
+		failure.End()
+		k.Await(service, Shows(ip1, "2001:db8::2"))
+		k.Await(neighbour, Shows(ip2, ipv6))
+		check()
+		checkNeighbour()
+		Expect(k.StoredSince(since)).To(HaveEach(Or(Shows(ip1), Shows(ip1, "2001:db8::2"))))
+	})
+
+	It("keeps its IP when its class gets a second family, and its auto-claim widens", func() {
+		class := accepted(Class(Public).Ranged(onlyIPv4))
+		service := attached(auto().Families(prefer), ip1)
+		check := keeps(service, ip1)
+		reconfigure(class, usual, driver.ReasonAccepted)
+		k.Await(service, Shows(ip1, ipv6))
+		check()
+	})
+
+	It("with a claim that would not widen keeps its class from getting a second family", func() {
+		class := accepted(Class(Public).Ranged(onlyIPv4))
+		claimed(Claim(ns, "web"), ip1)
+		service := attached(Service(ns, "web").Using("web").Families(prefer), ip1)
+		reconfigure(class, usual, ranges.ReasonServicesAttached, ns+"/web", "SingleStack")
+		Expect(configuration()).NotTo(ContainSubstring("2001:db8"))
+		k.Check(service, Shows(ip1))
+	})
+
+	DescribeTable("that MetalLB cannot serve gets a remedy that works:", func(parameters, remedy string, follow func(*corev1.Service), ips ...string) {
+		class := accepted(Class(Public).Ranged(parameters))
+		claimed(Claim(ns, "other").Family(v1alpha1.FamilyIPv6), ipv6)
+		k.Await(class, HaveField("Status.Capacity.IPv6", WithTransform(func(c *v1alpha1.FamilyCapacity) bool { return c.Free != c.Total }, BeTrue())))
+		claimed(Claim(ns, "web"), ip1)
+		service := attached(Service(ns, "web").Using("web"), ip1)
+		setPolicy(service, prefer)
+		k.AwaitWarning(service, driver.ReasonAttachFailed, remedy)
+		follow(service)
+		k.Await(service, Shows(ips...))
+		k.Await(Claim(ns, "web").Obj, InPhase(v1alpha1.ClaimBound))
+	},
+		Entry("a Dual claim", usual, "address: set the claim's spec.family to Dual", func(*corev1.Service) {
+			claim := Claim(ns, "web").Obj
+			tenant.Edit(claim, func() { claim.Spec.Family = v1alpha1.FamilyDual })
+		}, ip1, "2001:db8::2"),
+		Entry("SingleStack, if the other family has run out", `{addresses: [203.0.113.0/24, "2001:db8::1"], metallb: {}}`,
+			"address: set the Service's ipFamilyPolicy to SingleStack", func(service *corev1.Service) {
+				setPolicy(service, corev1.IPFamilyPolicySingleStack)
+			}, ip1),
+	)
+})
