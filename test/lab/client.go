@@ -17,6 +17,8 @@ import (
 
 const (
 	interval = 10 * time.Millisecond
+	// fullRateIPs is how many IPs get a connection at every interval. More of them share that many connections.
+	fullRateIPs = 5
 	// connectTimeout is under the second after which TCP sends a lost packet again, so that a loss counts.
 	connectTimeout = 900 * time.Millisecond
 	// settleTime is how long a step goes on once it has its outcome. kube-proxy can lag by a second.
@@ -26,7 +28,7 @@ const (
 // Answers says who answers at each IP: Blue, Green or Nobody.
 type Answers map[string]string
 
-// Client opens a connection to each of its IPs every 10 ms, until the end of the spec.
+// Client opens a connection to each of its IPs every 10 ms, or less often if it has over five, until the end of the spec.
 type Client struct {
 	lab      *Lab
 	expected Answers
@@ -43,7 +45,7 @@ func (l *Lab) Connect(answers Answers) *Client {
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	for ip := range answers {
-		running.Go(func() { c.keepConnecting(ctx, ip) })
+		running.Go(func() { c.keepConnecting(ctx, ip, max(interval, interval*time.Duration(len(answers))/fullRateIPs)) })
 	}
 	ginkgo.DeferCleanup(func() {
 		stop()
@@ -140,10 +142,10 @@ func (c *Client) checkAnnouncement(ip string) {
 	}
 }
 
-func (c *Client) keepConnecting(ctx context.Context, ip string) {
+func (c *Client) keepConnecting(ctx context.Context, ip string, every time.Duration) {
 	var open sync.WaitGroup
 	defer open.Wait()
-	for ticks := time.Tick(interval); ctx.Err() == nil; <-ticks {
+	for ticks := time.Tick(every); ctx.Err() == nil; <-ticks {
 		connection := &Connection{Start: time.Now()}
 		c.mu.Lock()
 		c.connections[ip] = append(c.connections[ip], connection)

@@ -135,3 +135,15 @@ func MarkReady(c *harness.Cluster, pod *corev1.Pod, host *Host) {
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	})
 }
+
+// SpeakerMetrics returns what each node's speaker reports.
+func (l *Lab) SpeakerMetrics() []string {
+	ginkgo.GinkgoHelper()
+	var all []string
+	for _, n := range l.nodes {
+		metrics, err := harness.Fetch("http://"+n.IPv4+":7472/metrics", "")
+		l.Must(err)
+		all = append(all, metrics)
+	}
+	return all
+}
