@@ -136,19 +136,23 @@ spec:
   - name: newExternalIPs
     expression: >-
       object.spec.?externalIPs.orValue([]).filter(text, oldObject == null || !(text in oldObject.spec.?externalIPs.orValue([])))
+  - name: shownBefore
+    expression: "oldObject == null ? [] : oldObject.?status.?loadBalancer.?ingress.orValue([]).map(entry, entry.?ip.orValue(''))"
   # MetalLB needs no exemption: it shows the pinned IP on a Service that has the gate label.
   - name: newlyShown
     expression: >-
-      object.?status.?loadBalancer.?ingress.orValue([]).map(entry, entry.?ip.orValue('')).filter(text, text != '' &&
-      (oldObject == null || !oldObject.?status.?loadBalancer.?ingress.orValue([]).exists(old, old.?ip.orValue('') == text)) &&
-      !(variables.gated && isIP(text) && ip(text) in variables.pinned))
-  # Those of all these that belong to a class. Looking up an IP's own CIDR of each length spares a loop over all CIDRs.
-  - name: ofAClass
+      object.?status.?loadBalancer.?ingress.orValue([]).map(entry, entry.?ip.orValue('')).filter(text,
+      text != '' && !(text in variables.shownBefore) && !(variables.gated && isIP(text) && ip(text) in variables.pinned))
+  # Those of all these that a class's pool has. Looking up an IP's own CIDR of each length spares a loop over all CIDRs.
+  - name: inAPool
     expression: >-
       (variables.newPins.map(address, string(address)) + variables.newExternalIPs + variables.newlyShown).filter(text, isIP(text) &&
       variables.guarded.exists(group, int(group[0]) <= (ip(text).family() == 4 ? 32 : 128) &&
-      string(cidr(text + '/' + group[0]).masked()) in group) &&
-      !variables.spare.exists(group, int(group[0]) <= (ip(text).family() == 4 ? 32 : 128) &&
+      string(cidr(text + '/' + group[0]).masked()) in group))
+  # A pool also has the IPs that its class excludes. Those are for others to use.
+  - name: ofAClass
+    expression: >-
+      variables.inAPool.filter(text, !variables.spare.exists(group, int(group[0]) <= (ip(text).family() == 4 ? 32 : 128) &&
       string(cidr(text + '/' + group[0]).masked()) in group))
   validations:
   - expression: >-
@@ -160,12 +164,20 @@ spec:
       try again, and if this lasts, ask an admin to check that the driver runs
   # Without the gate label a pin gets nothing, and the driver adds that label only if the pin is for the claim's own IPs.
   - expression: >-
-      size(variables.newPins) == 0 || variables.namesClaim && !variables.gated || variables.exempt ||
-      size(variables.newPins) <= 8 && variables.newPins.all(address, !(string(address) in variables.ofAClass))
+      size(variables.newPins) == 0 || variables.namesClaim || variables.gated || variables.exempt ||
+      variables.newPins.all(address, !(string(address) in variables.ofAClass))
     reason: Forbidden
     message: >-
       that IP belongs to an IPAddressClass and cannot be pinned: leave the pin out, create an IPAddressClaim,
       and name it in the annotation local.sdn.cozystack.io/ip-address-claim
+  # With the label, MetalLB would give it any IP of the pool, even an excluded one.
+  - expression: >-
+      size(variables.newPins) == 0 || !variables.gated || variables.exempt ||
+      !variables.namesClaim && variables.newPins.all(address, !(string(address) in variables.inAPool))
+    reason: Forbidden
+    message: >-
+      this Service has a claim's IP, and another cannot be pinned: leave the pin out,
+      or first detach the Service by removing the annotation local.sdn.cozystack.io/ip-address-claim
   - expression: >-
       variables.namesClaim || ['metallb.io/address-pool', 'metallb.universe.tf/address-pool'].all(key,
       object.metadata.?annotations[?key].orValue('') == '' ||
@@ -188,10 +200,10 @@ spec:
   # A Service with the gate label gets no IP but its own, even from a pool that has grown just now.
   - expression: >-
       size(variables.newlyShown) == 0 || variables.exempt ||
-      !variables.gated && size(variables.newlyShown) <= 32 && variables.newlyShown.all(text, isIP(text) && !(text in variables.ofAClass))
+      !variables.gated && variables.newlyShown.all(text, isIP(text) && !(text in variables.ofAClass))
     reason: Forbidden
     message: >-
-      the status has over 32 new IPs, or one that is not in plain form, or belongs to an IPAddressClass and no claim gives it to this Service:
+      that IP is not in plain form, or belongs to an IPAddressClass and no claim gives it to this Service:
       leave the status to the load balancer, and name a claim in the annotation local.sdn.cozystack.io/ip-address-claim
 ---
 apiVersion: admissionregistration.k8s.io/v1

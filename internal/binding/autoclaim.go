@@ -117,8 +117,10 @@ type ServiceStep struct {
 // Writes reports whether the step creates, changes or annotates anything.
 func (s ServiceStep) Writes() bool { return s.Create != nil || s.Change != nil || s.Annotate }
 
-// PutsAnnotationBack reports a step for a Service whose claim exists already (AUTO-7).
-func (s ServiceStep) PutsAnnotationBack() bool { return s.Annotate && s.Create == nil }
+// Reattaches reports a step that puts the annotation back on a LoadBalancer Service, and so its IP (AUTO-7).
+func (s ServiceStep) Reattaches(service *corev1.Service) bool {
+	return s.Annotate && s.Create == nil && service.Spec.Type == corev1.ServiceTypeLoadBalancer
+}
 
 // AutoClaim decides what to do for a Service.
 func AutoClaim(f ServiceFacts) ServiceStep {

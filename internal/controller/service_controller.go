@@ -53,7 +53,7 @@ func (r *ServiceReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ct
 	}
 
 	// AUTO-7: do not go round and round with a program that removes the annotation.
-	if cachedStep.PutsAnnotationBack() {
+	if cachedStep.Reattaches(service) {
 		if wait := r.rewrites.Wait(service); wait > 0 {
 			return ctrl.Result{RequeueAfter: wait}, nil
 		}
@@ -151,7 +151,7 @@ func (r *ServiceReconciler) autoClaim(ctx context.Context, service *corev1.Servi
 	if err == nil && step.Annotate {
 		err = r.annotate(ctx, service)
 	}
-	if err == nil && step.PutsAnnotationBack() && r.rewrites.Note(service) {
+	if err == nil && step.Reattaches(service) && r.rewrites.Note(service) {
 		r.recorder.Record(service, events.Warning(v1alpha1.ReasonMetadataReset,
 			kube.DescribeReset(service, "the annotation "+v1alpha1.ServiceClaimAnnotation)))
 	}

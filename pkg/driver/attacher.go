@@ -23,6 +23,9 @@ type Attachment struct {
 	Widening bool
 	// Sharers are the Services that share the claim with this one, and had it first. Only a Pinner has any.
 	Sharers []*corev1.Service
+
+	// warning says why the Service does not get the claim's other address.
+	warning *Problem
 }
 
 // Attacher puts IPs on Services through a provider's API. Its methods run concurrently, but never

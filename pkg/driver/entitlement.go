@@ -92,9 +92,30 @@ func (d Driver) fit(f claimFacts, service *corev1.Service) (Attachment, error) {
 	if err != nil {
 		return Attachment{}, err
 	}
-	unassociated := slices.ContainsFunc(addresses, func(a *v1alpha1.IPAddress) bool {
-		return AssociatedService(a) != client.ObjectKeyFromObject(service) && (a.Status.AssociatedTo == nil || !d.isSharing(service, a))
-	})
+	attachment, err := d.fitAddresses(f, service, addresses, widening)
+	if err == nil || len(addresses) < 2 || !prefersBoth(service) {
+		return attachment, err
+	}
+	// A second IP that cannot be attached does not cost the Service its first.
+	kept := slices.DeleteFunc(slices.Clone(addresses), func(a *v1alpha1.IPAddress) bool { return !d.hasAddress(service, a) })
+	if len(kept) != 1 {
+		return Attachment{}, err
+	}
+	attachment, keptErr := d.fitAddresses(f, service, kept, errors.Is(err, ErrNotYet))
+	if keptErr != nil {
+		return Attachment{}, err
+	}
+	attachment.warning = asProblem(err)
+	return attachment, nil
+}
+
+// hasAddress reports whether the address is associated with the Service, or with one whose IP it shares.
+func (d Driver) hasAddress(service *corev1.Service, address *v1alpha1.IPAddress) bool {
+	return AssociatedService(address) == client.ObjectKeyFromObject(service) || address.Status.AssociatedTo != nil && d.isSharing(service, address)
+}
+
+func (d Driver) fitAddresses(f claimFacts, service *corev1.Service, addresses []*v1alpha1.IPAddress, widening bool) (Attachment, error) {
+	unassociated := slices.ContainsFunc(addresses, func(a *v1alpha1.IPAddress) bool { return !d.hasAddress(service, a) })
 	// A Service that has its IP keeps it while the claim widens. One that has none waits, and gets both at once.
 	if widening && unassociated {
 		return Attachment{}, ErrNotYet

@@ -26,11 +26,10 @@ func (f claimFacts) matchFamilies(service *corev1.Service) (addresses []*v1alpha
 			missing = family
 		}
 	}
-	prefersBoth := ptr.Deref(service.Spec.IPFamilyPolicy, "") == corev1.IPFamilyPolicyPreferDualStack
 	switch {
 	case missing == "" && len(addresses) > 0:
 		return addresses, false, nil
-	case prefersBoth && len(addresses) > 0:
+	case prefersBoth(service) && len(addresses) > 0:
 		return addresses, f.expects(missing, service), nil
 	case missing == "" || f.asksFor(missing) || len(addresses) > 0 && f.expects(missing, service):
 		return nil, false, ErrNotYet // It is on its way, or the claim says why not.
@@ -40,6 +39,10 @@ func (f claimFacts) matchFamilies(service *corev1.Service) (addresses []*v1alpha
 	}
 	return nil, false, Problemf(ReasonAttachFailed, "The Service needs an %s address, and claim %s asks for none: "+
 		"set the claim's spec.family to Dual, or make the Service SingleStack with the claim's family.", missing, f.claim.Name)
+}
+
+func prefersBoth(service *corev1.Service) bool {
+	return ptr.Deref(service.Spec.IPFamilyPolicy, "") == corev1.IPFamilyPolicyPreferDualStack
 }
 
 func (f claimFacts) asksFor(family v1alpha1.Family) bool {

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -54,7 +55,7 @@ func (d Driver) planFor(f serviceFacts) plan {
 	p := plan{key: f.key, service: f.service}
 	if claimNamedBy(f.service).Name != "" {
 		attachment, err := d.entitle(f.claim, f.service)
-		p.attachment, p.warning = attachment, asProblem(err)
+		p.attachment, p.warning = attachment, cmp.Or(asProblem(err), attachment.warning)
 	}
 	for _, address := range p.attachment.Addresses {
 		if address.Status.AssociatedTo == nil || d.lacksFinalizer(address) {

@@ -39,17 +39,22 @@ const (
 	waiting standing = iota
 	// associatedOnly is a Service that is about to get its pin, or has lost it.
 	associatedOnly
-	sharing
 	attached
+	// sharing comes before attached, so that a Service which drops its key leaves the share, and does not end it.
+	sharing
+	sharingAndAssociated
 )
 
 func (d Driver) standingOf(f claimFacts, service *corev1.Service) standing {
 	associated := f.isAssociatedWith(service)
+	shares := slices.ContainsFunc(f.addresses, func(a *v1alpha1.IPAddress) bool { return d.isSharing(service, a) })
 	switch {
+	case shares && associated:
+		return sharingAndAssociated
+	case shares:
+		return sharing
 	case associated && (d.Pinner == nil || d.Pinner.IsPinned(service)):
 		return attached
-	case slices.ContainsFunc(f.addresses, func(a *v1alpha1.IPAddress) bool { return d.isSharing(service, a) }):
-		return sharing
 	case associated:
 		return associatedOnly
 	}
@@ -58,9 +63,8 @@ func (d Driver) standingOf(f claimFacts, service *corev1.Service) standing {
 
 // findSharers returns the Services that come before this one, or a Problem if it cannot share the claim with one of them.
 func (d Driver) findSharers(f claimFacts, service *corev1.Service) ([]*corev1.Service, error) {
-	own := d.standingOf(f, service)
 	// One that shares the IP already keeps it while the association passes from a Service that has left.
-	canOutlast := own >= sharing && d.sharingKey(service) != ""
+	canOutlast := d.standingOf(f, service) >= sharing
 	idle := true
 	for _, address := range f.addresses {
 		if address.Status.AssociatedTo == nil {
@@ -98,7 +102,12 @@ func (d Driver) findSharers(f claimFacts, service *corev1.Service) ([]*corev1.Se
 // comesFirst reports whether a rival could use the claim, and has the better right. The line matters only while the claim is idle.
 func (d Driver) comesFirst(f claimFacts, rival, service *corev1.Service, idle bool) bool {
 	theirs, own := d.standingOf(f, rival), d.standingOf(f, service)
-	if theirs < own || theirs == own && !f.isAhead(rival, service) || theirs == waiting && !idle {
+	switch {
+	case theirs < own:
+		return false
+	case theirs == waiting && !idle:
+		return false
+	case theirs == own && !f.isAhead(rival, service):
 		return false
 	}
 	_, err := d.fit(f, rival)

@@ -114,6 +114,44 @@ var _ = Describe("A PreferDualStack Service", inUse, func() {
 		k.Check(service, Shows(ip1))
 	})
 
+	It("keeps its IP when an admin adds one address of a second family by hand, which its auto-claim gets", func() {
+		accepted(Class(Public).Ranged(onlyIPv4))
+		service := attached(auto().Families(prefer), ip1)
+		check := keeps(service, ip1)
+		failure := rangeDriver.tap.Always(wiretap.Is("update ipaddresspools"), wiretap.Fail)
+		address, claim := Address(ipv6).Obj, Claim(ns, "web").Obj
+		k.Create(address)
+		tenant.Edit(claim, func() { claim.Spec.Family = v1alpha1.FamilyDual })
+		k.AwaitWarning(service, driver.ReasonAttachFailed, "has not accepted")
+		failure.End()
+		k.Await(service, Shows(ip1, ipv6))
+		check()
+	})
+
+	It("with a claim that would not widen is named when a hand-made address brings a second family", func() {
+		class := accepted(Class(Public).Ranged(onlyIPv4))
+		claimed(Claim(ns, "web"), ip1)
+		attached(Service(ns, "web").Using("web").Families(prefer), ip1)
+		k.Create(Address(ipv6).Obj)
+		k.Await(class, Says(v1alpha1.ConditionAccepted, ranges.ReasonServicesAttached, ns+"/web"))
+	})
+
+	It("with a claim that would not widen keeps its IP when the admin's own pool gets a second family", func() {
+		foreignPool("203.0.113.0/24")
+		patchPool("old", closePool)
+		class := accepted(Class(Public).Ranged(`metallb: {pool: old}`))
+		claim := claimed(Claim(ns, "web"), ip1)
+		service := attached(Service(ns, "web").Using("web").Families(prefer), ip1)
+		check := keeps(service, ip1)
+		patchPool("old", `{"spec": {"addresses": ["203.0.113.0/24", "2001:db8::/64"]}}`)
+		k.Await(class, Says(v1alpha1.ConditionAccepted, ranges.ReasonServicesAttached, ns+"/web", "SingleStack"))
+
+		tenant.Edit(claim, func() { claim.Spec.Family = v1alpha1.FamilyDual })
+		k.Edit(class, func() { class.Labels = map[string]string{"try": "again"} })
+		k.Await(service, Shows(ip1, ipv6))
+		check()
+	})
+
 	DescribeTable("that MetalLB cannot serve gets a remedy that works:", func(parameters, remedy string, follow func(*corev1.Service), ips ...string) {
 		class := accepted(Class(Public).Ranged(parameters))
 		claimed(Claim(ns, "other").Family(v1alpha1.FamilyIPv6), ipv6)

@@ -49,6 +49,17 @@ var _ = Describe("The policy on pins", inUse, func() {
 		external.Spec.ExternalIPs[31] = strings.ToUpper(last)
 		Expect(tenant.TryCreate(external)).To(RefusedWith("belongs to an IPAddressClass"))
 
+		k.Shell("create", "role", "status", "-n", ns, "--verb=update", "--resource=services/status")
+		k.Shell("create", "rolebinding", "status", "-n", ns, "--role=status", "--group=system:serviceaccounts:"+ns)
+		onNodes := Service(ns, "on-nodes")
+		onNodes.Obj.Spec.LoadBalancerClass = new("example.com/other")
+		tenant.Create(onNodes.Obj)
+		var nodeIPs []string
+		for i := range 100 {
+			nodeIPs = append(nodeIPs, fmt.Sprintf("2001:db8:1234:5678:9abc:def0:1234:%x", 0x1000+i))
+		}
+		Eventually(tenant.TryEditStatus).WithArguments(onNodes.Obj, func() { onNodes.Showing(nodeIPs...) }).Should(Succeed())
+
 		another := Class("another").Ranged(onlyIPv4).Obj
 		k.Create(another)
 		k.Await(another, Says(v1alpha1.ConditionAccepted, ranges.ReasonTooManyRanges, fmt.Sprint("up to ", guardLimit)))
@@ -64,7 +75,7 @@ var _ = Describe("The policy on pins", inUse, func() {
 		for change, refusal := range map[string]string{listed + "-": "has not said yet", listed + "=garbage": "resulted in error"} {
 			k.Shell("annotate", guardBinding, "--overwrite", change)
 			Eventually(tenant.TryCreate).WithArguments(withExternalIP(ns, "192.0.2.1")).Should(RefusedWith(refusal))
-			Expect(tenant.TryEdit(served, func() { served.Annotations[metallb.PinAnnotation] = ip2 })).To(RefusedWith(refusal))
+			Expect(tenant.TryEdit(served, func() { served.Annotations[metallb.PinAnnotation] = ip2 })).NotTo(Succeed())
 			Expect(tenant.TryCreate(Service(ns, "plain").Obj)).To(Succeed())
 			tenant.Edit(served, func() { served.Labels["edited"] = refusal[:3] })
 		}

@@ -194,6 +194,17 @@ var _ = Describe("migrate", inUse, func() {
 		expectMigrated()
 	})
 
+	It("does not give an idle claim to the Service that got its IP while the pool was open again", func() {
+		former := serve(Service(ns, "former"))
+		Expect(ipaddr(command)).To(exits(0, "Claim former is to keep [203.0.113.0] for service/former"))
+		Expect(ipaddr("audit --strict")).To(exits(0))
+		k.Delete(former)
+		patchPool("old", poolField("old", `.metadata.annotations.range\.drivers\.local\.sdn\.cozystack\.io/undo`))
+		newcomer := serve(Service(ns, "newcomer"))
+		Expect(ipaddr(command)).To(exits(1, "service/newcomer", "203.0.113.0, which is claim former's"))
+		k.Check(newcomer, Annotated(v1alpha1.ServiceClaimAnnotation, ""))
+	})
+
 	It("writes nothing for a pool or class that does not fit", func() {
 		accepted(Class("ranged").Ranged(`{addresses: [192.0.2.0/24], metallb: {}}`))
 		theirs := Class("theirs").Ranged(`pool: old`).Obj

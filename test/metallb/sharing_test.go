@@ -1,6 +1,7 @@
 package metallb_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"syscall"
@@ -8,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/drivers/metallb"
@@ -54,12 +56,14 @@ var _ = Describe("Services with one sharing key", inUse, func() {
 		awaitMetalLB()
 		k.Check(udp, HaveField("ObjectMeta.ResourceVersion", version))
 
+		k.Must(client.IgnoreNotFound(k.Client.Delete(context.Background(), tcp)))
 		tenant.Delete(udp)
 		k.Await(waiting, Shows(ip1))
 		Expect(history(since)).To(Equal([]string{"Bound tcp", "Bound udp", "Bound ", "Bound a-waiting"}))
 	},
 		Entry("is deleted", func() { tenant.Delete(tcp) }),
 		Entry("is replaced by one without any annotation", func() { tenant.Edit(tcp, func() { tcp.Labels, tcp.Annotations = nil, nil }) }),
+		Entry("drops its key", func() { tenant.Edit(tcp, func() { delete(tcp.Annotations, sharingKey) }) }),
 		Entry("changes its type", func() { tenant.Edit(tcp, func() { ServiceBuilder{Obj: tcp}.ClusterIP() }) }),
 	)
 

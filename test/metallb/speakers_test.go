@@ -39,9 +39,11 @@ var _ = Describe("A class's pool", inUse, func() {
 		class := accepted(Class(Public).Ranged(
 			`{addresses: [203.0.113.0/24, "2001:db8::/64"], exclude: ` + scattered(1200)[:len(scattered(1200))-1] + `, 203.0.113.1], metallb: {}}`))
 		Expect(poolField("range-public", ".spec.addresses[*]")).To(Equal("203.0.113.0/24 2001:db8::/64"))
-		attached(Service(ns, "web").Annotated(v1alpha1.ServiceClassAnnotation, Public), ip2)
+		web := attached(Service(ns, "web").Annotated(v1alpha1.ServiceClassAnnotation, Public), ip2)
 		Eventually(tenant.TryCreate).WithArguments(withExternalIP(ns, ip3)).Should(RefusedWith("belongs to an IPAddressClass"))
 		Expect(tenant.TryCreate(withExternalIP(ns, ip1))).To(Succeed(), "an excluded IP is not the class's")
+		Expect(tenant.TryEdit(web, func() { web.Annotations[metallb.PinAnnotation] = ip1 })).To(RefusedWith("cannot be pinned"))
+		Expect(tenant.TryEdit(web, func() { web.Annotations = map[string]string{metallb.PinAnnotation: ip1} })).To(RefusedWith("cannot be pinned"))
 
 		other := accepted(Class("other").Ranged(`{addresses: [203.0.113.1], metallb: {}}`))
 		Expect(k.Events(other, corev1.EventTypeWarning, ranges.ReasonOverlap)).To(BeEmpty())

@@ -76,7 +76,9 @@ var _ = Describe("An IP of a Node, or in a Service's externalIPs,", func() {
 	})
 })
 
-var _ = It("explain names the annotation that keeps a Service from auto-claim", func() {
+var _ = It("explain names the annotation that keeps a Service from auto-claim, or the claim that it could name", func() {
 	k.Create(Service(ns, "web").Annotated("metallb.universe.tf/address-pool", "old").Obj)
 	Expect(ipaddr("explain service/web -n NS")).To(prints("gets no auto-claim while its annotation metallb.universe.tf/address-pool"))
+	k.Create(Claim(ns, "web").Obj)
+	Expect(ipaddr("explain service/web -n NS")).To(prints(v1alpha1.ServiceClaimAnnotation + "=web"))
 })

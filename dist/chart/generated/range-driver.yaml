@@ -311,11 +311,16 @@ spec:
     message: 'the range driver has not said yet which IPs belong to an IPAddressClass:
       try again, and if this lasts, ask an admin to check that the driver runs'
     reason: Forbidden
-  - expression: size(variables.newPins) == 0 || variables.namesClaim && !variables.gated
-      || variables.exempt || size(variables.newPins) <= 8 && variables.newPins.all(address,
-      !(string(address) in variables.ofAClass))
+  - expression: size(variables.newPins) == 0 || variables.namesClaim || variables.gated
+      || variables.exempt || variables.newPins.all(address, !(string(address) in variables.ofAClass))
     message: 'that IP belongs to an IPAddressClass and cannot be pinned: leave the
       pin out, create an IPAddressClaim, and name it in the annotation local.sdn.cozystack.io/ip-address-claim'
+    reason: Forbidden
+  - expression: size(variables.newPins) == 0 || !variables.gated || variables.exempt
+      || !variables.namesClaim && variables.newPins.all(address, !(string(address)
+      in variables.inAPool))
+    message: 'this Service has a claim''s IP, and another cannot be pinned: leave
+      the pin out, or first detach the Service by removing the annotation local.sdn.cozystack.io/ip-address-claim'
     reason: Forbidden
   - expression: variables.namesClaim || ['metallb.io/address-pool', 'metallb.universe.tf/address-pool'].all(key,
       object.metadata.?annotations[?key].orValue('') == '' || oldObject != null &&
@@ -332,11 +337,10 @@ spec:
       in the annotation local.sdn.cozystack.io/ip-address-claim'
     reason: Forbidden
   - expression: size(variables.newlyShown) == 0 || variables.exempt || !variables.gated
-      && size(variables.newlyShown) <= 32 && variables.newlyShown.all(text, isIP(text)
-      && !(text in variables.ofAClass))
-    message: 'the status has over 32 new IPs, or one that is not in plain form, or
-      belongs to an IPAddressClass and no claim gives it to this Service: leave the
-      status to the load balancer, and name a claim in the annotation local.sdn.cozystack.io/ip-address-claim'
+      && variables.newlyShown.all(text, isIP(text) && !(text in variables.ofAClass))
+    message: 'that IP is not in plain form, or belongs to an IPAddressClass and no
+      claim gives it to this Service: leave the status to the load balancer, and name
+      a claim in the annotation local.sdn.cozystack.io/ip-address-claim'
     reason: Forbidden
   variables:
   - expression: authorizer.group('local.sdn.cozystack.io').resource('policies').name('range-services').check('bypass').allowed()
@@ -372,15 +376,19 @@ spec:
   - expression: object.spec.?externalIPs.orValue([]).filter(text, oldObject == null
       || !(text in oldObject.spec.?externalIPs.orValue([])))
     name: newExternalIPs
+  - expression: 'oldObject == null ? [] : oldObject.?status.?loadBalancer.?ingress.orValue([]).map(entry,
+      entry.?ip.orValue(''''))'
+    name: shownBefore
   - expression: object.?status.?loadBalancer.?ingress.orValue([]).map(entry, entry.?ip.orValue('')).filter(text,
-      text != '' && (oldObject == null || !oldObject.?status.?loadBalancer.?ingress.orValue([]).exists(old,
-      old.?ip.orValue('') == text)) && !(variables.gated && isIP(text) && ip(text)
-      in variables.pinned))
+      text != '' && !(text in variables.shownBefore) && !(variables.gated && isIP(text)
+      && ip(text) in variables.pinned))
     name: newlyShown
   - expression: '(variables.newPins.map(address, string(address)) + variables.newExternalIPs
       + variables.newlyShown).filter(text, isIP(text) && variables.guarded.exists(group,
       int(group[0]) <= (ip(text).family() == 4 ? 32 : 128) && string(cidr(text + ''/''
-      + group[0]).masked()) in group) && !variables.spare.exists(group, int(group[0])
+      + group[0]).masked()) in group))'
+    name: inAPool
+  - expression: 'variables.inAPool.filter(text, !variables.spare.exists(group, int(group[0])
       <= (ip(text).family() == 4 ? 32 : 128) && string(cidr(text + ''/'' + group[0]).masked())
       in group))'
     name: ofAClass

@@ -42,14 +42,15 @@ func Advise(s *snapshot.Snapshot, inScope func(namespace string) bool) Findings 
 
 func (f *Findings) checkAccepted(class *v1alpha1.IPAddressClass) {
 	if meta.IsStatusConditionFalse(class.Status.Conditions, v1alpha1.ConditionAccepted) {
-		f.add("NotAccepted", class, "kubectl edit "+kinds.NameOf(class), "%s", conditionMessage(class.Status.Conditions, v1alpha1.ConditionAccepted))
+		f.add("NotAccepted", class, "kubectl edit "+kinds.NameOf(class)+"  # unless the message says otherwise",
+			"%s", conditionMessage(class.Status.Conditions, v1alpha1.ConditionAccepted))
 	}
 }
 
-// checkOwnedClaimPolicy goes by every Retain address, since nothing says which of them were made by hand.
+// checkOwnedClaimPolicy leaves out carved addresses, whose IPs return to the ranges.
 func (f *Findings) checkOwnedClaimPolicy(s *snapshot.Snapshot, class *v1alpha1.IPAddressClass) {
 	retains := slices.ContainsFunc(s.AllAddresses, func(address v1alpha1.IPAddress) bool {
-		return address.Spec.ClassName == class.Name && address.Spec.ReclaimPolicy == v1alpha1.ReclaimRetain
+		return address.Spec.ClassName == class.Name && address.Spec.ReclaimPolicy == v1alpha1.ReclaimRetain && !address.IsCarved()
 	})
 	if retains && snapshot.AutoClaimsCanEmpty(class) {
 		f.add("AutoClaimDeletesAddresses", class, snapshot.RetainOwnedCommand(class),

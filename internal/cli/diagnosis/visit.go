@@ -111,6 +111,9 @@ func (x *explainer) visitClass(name string) {
 	if class.Spec.ReleaseDelay != "" {
 		delay = "Released addresses return to the pool after " + class.Spec.ReleaseDelay + "."
 	}
+	if class.Spec.ReclaimPolicy == v1alpha1.ReclaimDelete {
+		delay = "Its new addresses are deleted with their claims."
+	}
 	if !x.describe(class, fmt.Sprintf("Served by driver %q.", class.Spec.Provisioner), delay) {
 		return
 	}

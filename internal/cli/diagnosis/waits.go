@@ -42,6 +42,9 @@ func (x *explainer) diagnoseService(service *corev1.Service, claim *v1alpha1.IPA
 		// The address has the finding.
 	case !named && len(ips) > 0:
 		x.Findings.add("Unclaimed", service, "kubectl ipaddr adopt "+kinds.NameOf(service)+" --class CLASS", "No claim of its own keeps its IP for it.")
+	case !named && x.Claims.Get(ledger.KeyOf(service)) != nil:
+		x.Findings.add(checkWaiting, service, fmt.Sprintf("kubectl annotate %s %s=%s", kinds.NameOf(service), v1alpha1.ServiceClaimAnnotation, service.Name),
+			"It has no IP, and does not name the claim that has its name.%s", x.warningOn(service))
 	case !named && source != "":
 		x.Findings.add(checkWaiting, service, fmt.Sprintf("kubectl annotate %s %s-", kinds.NameOf(service), source),
 			"It has no IP, and gets no auto-claim while its annotation %s asks the load balancer for one.%s", source, x.warningOn(service))

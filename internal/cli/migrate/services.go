@@ -15,6 +15,7 @@ import (
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/cli/kinds"
 	"sdn.cozystack.io/address-controller/internal/cli/manage"
+	"sdn.cozystack.io/address-controller/internal/cli/snapshot"
 	"sdn.cozystack.io/address-controller/internal/kube"
 )
 
@@ -78,6 +79,7 @@ func (r *rounds) link(ctx context.Context, adoptions []*manage.Adoption) error {
 			}
 		}
 		first := adoption.Services[0]
+		r.progress("Claim %s is to keep %v for %s.", adoption.Claim.Name, snapshot.IngressIPs(adoption.Services...), group(adoption.Services))
 		switch err := adoption.Link(ctx, r.Editor); {
 		case err == nil:
 			started = append(started, adoption)

@@ -57,7 +57,7 @@ func (m *migration) survey(s *snapshot.Snapshot, refused map[types.UID]error) su
 		var adoption *manage.Adoption
 		err := m.check(s, g)
 		if err == nil && !m.isLinked(s, g) {
-			adoption, err = manage.PlanAdoption(s, g, m.class, claimNameFor(s, g, named))
+			adoption, err = m.plan(s, g, named)
 		}
 		switch {
 		case err != nil:
@@ -143,19 +143,27 @@ func listsAll(claim *v1alpha1.IPAddressClaim, ips []netip.Addr) bool {
 	})
 }
 
-// claimNameFor returns the claim that the group names or an earlier run made for it, or else a free name after its first Service.
-func claimNameFor(s *snapshot.Snapshot, g group, named sets.Set[ledger.Key]) string {
+func (m *migration) plan(s *snapshot.Snapshot, g group, named sets.Set[ledger.Key]) (*manage.Adoption, error) {
 	for _, service := range g {
 		if key, _ := snapshot.ClaimNamedBy(service); len(validation.IsDNS1123Subdomain(key.Name)) == 0 {
-			return key.Name
+			return manage.PlanAdoption(s, g, m.class, key.Name)
 		}
 	}
+	// An open pool can give an idle claim's IP to any Service, and the claim may be meant for another.
+	for _, ip := range snapshot.IngressIPs(g...) {
+		for _, address := range s.AddressesByIP[ip] {
+			if claim := s.ClaimOf(address); claim != nil && claim.Namespace == g[0].Namespace {
+				return nil, fmt.Errorf("it has %s, which is claim %s's, and does not name that claim: if it should have the IP, give it "+
+					"the annotation %s=%s, and otherwise delete it, and create it again afterwards", ip, claim.Name, v1alpha1.ServiceClaimAnnotation, claim.Name)
+			}
+		}
+	}
+	return manage.PlanAdoption(s, g, m.class, newClaimName(s, g, named))
+}
+
+// newClaimName returns a free name after the group's first Service, or that of the claim which an interrupted run made for it.
+func newClaimName(s *snapshot.Snapshot, g group, named sets.Set[ledger.Key]) string {
 	ip := snapshot.IngressIPs(g...)[0]
-	for _, address := range s.AddressesByIP[ip] {
-		if claim := s.ClaimOf(address); claim != nil && claim.Namespace == g[0].Namespace {
-			return claim.Name
-		}
-	}
 	key := ledger.KeyOf(g[0])
 	for number := 2; ; number++ {
 		claim := s.Claims.Get(key)

@@ -99,6 +99,10 @@ func (lb *LoadBalancer) checkBGP(ctx context.Context, c change) (*driver.Problem
 		return nil, nil
 	}
 	inPlace := c.before != nil && c.before.ips.OverlapsPrefix(allIPv6) && len(selecting(before, *c.before)) > 0
+	// The change cannot make that worse, and may be what mends the configuration. The class is checked again after it.
+	if inPlace && !c.before.ips.Equal(c.after.ips) {
+		return nil, nil
+	}
 	return lb.checkIPv6OverBGP(ctx, announcing[0].name, inPlace, c.settings != nil && c.settings.AllowIPv6OverBGP)
 }
 

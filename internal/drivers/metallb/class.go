@@ -4,12 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math/big"
-	"slices"
 
 	"go4.org/netipx"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -93,7 +89,11 @@ func (lb *LoadBalancer) planPool(ctx context.Context, reader client.Reader, clas
 	f.addresses = addresses.Items
 	switch {
 	case f.settings != nil && f.settings.Pool != "":
-		return f.planNamed(class, f.others.named(f.settings.Pool)), nil
+		plan := f.planNamed(class, f.others.named(f.settings.Pool))
+		if plan.problem == nil {
+			err = lb.checkNamedFamilies(ctx, class, f.parameters, &plan)
+		}
+		return plan, err
 	case f.current == nil && f.settings == nil && lb.namedPoolOf(class) != "":
 		// The class has used a pool of the admin's until now, and gets none of ours for a mistake or a missing pool.
 		plan := f.plan()
@@ -105,41 +105,15 @@ func (lb *LoadBalancer) planPool(ctx context.Context, reader client.Reader, clas
 		return plan, nil
 	}
 	// The pool is about to get its second family.
-	if f.greedy, err = lb.findGreedy(ctx, class, f.current, plan); err != nil {
+	// A class that is not in force hands out none of its IPs.
+	offered := &netipx.IPSet{}
+	if plan.inForce {
+		offered = ranges.Union(f.parameters.Hosts, ranges.Without(plan.used, f.parameters.Span))
+	}
+	if f.greedy, err = lb.findGreedy(ctx, class, missingFamily(f.current.ips), offered); err != nil {
 		return poolPlan{}, err
 	}
 	return f.plan(), nil
-}
-
-// findGreedy returns a PreferDualStack Service of the pool whose claim would not get an IP of the new family, or nil.
-func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, current *pool, plan poolPlan) (*corev1.Service, error) {
-	var list corev1.ServiceList
-	if err := lb.client.List(ctx, &list, client.MatchingLabels{GateLabel: gateOf(class)}); err != nil {
-		return nil, err
-	}
-	services := slices.DeleteFunc(list.Items, func(service corev1.Service) bool {
-		return !prefersBoth(&service) || !slices.ContainsFunc(lb.PinnedIPs(&service), current.ips.Contains)
-	})
-	slices.SortFunc(services, func(a, b corev1.Service) int {
-		return cmp.Compare(client.ObjectKeyFromObject(&a).String(), client.ObjectKeyFromObject(&b).String())
-	})
-	var added netipx.IPSetBuilder
-	added.AddPrefix(missingFamily(current.ips))
-	// A CIDR may lose two of its IPs, as its network and broadcast addresses.
-	newIPs := ranges.Common(plan.used, ranges.Build(&added))
-	enough := ranges.Size(newIPs).Cmp(big.NewInt(int64(len(services)+2*len(newIPs.Prefixes())))) >= 0
-	for i := range services {
-		service, claim := &services[i], &v1alpha1.IPAddressClaim{}
-		key := client.ObjectKey{Namespace: service.Namespace, Name: service.Annotations[v1alpha1.ServiceClaimAnnotation]}
-		if err := lb.client.Get(ctx, key, claim); client.IgnoreNotFound(err) != nil {
-			return nil, err
-		}
-		widens := claim.Spec.Family == v1alpha1.FamilyDual || metav1.IsControlledBy(claim, service)
-		if !widens || !enough || !plan.inForce || len(service.Spec.IPFamilies) == 1 || len(ownPins(service)) > 0 {
-			return service, nil
-		}
-	}
-	return nil, nil
 }
 
 func (lb *LoadBalancer) noteWritten(class string, hasPool bool) {

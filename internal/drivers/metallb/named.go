@@ -48,10 +48,11 @@ func (lb *LoadBalancer) ReadPool(ctx context.Context, class string, raw json.Raw
 
 func (p pool) checkNameable(class string) *driver.Problem {
 	switch {
-	case p.own || p.name == poolName(class):
+	case p.own:
+		return driver.Problemf(driver.ReasonInvalidParameters, "Pool %s is the driver's own pool for class %s: name a pool of yours.", p.name, p.gate)
+	case p.name == poolName(class):
 		return driver.Problemf(driver.ReasonInvalidParameters,
-			"The driver calls its own pool for class %s by the name %s: use a pool or a class of another name.",
-			strings.TrimPrefix(p.name, poolPrefix), p.name)
+			"The driver would take pool %s for its own pool of class %s: give the class another name.", p.name, class)
 	case p.gate != "" && p.gate != gateOf(class):
 		return driver.Problemf(ranges.ReasonOverlap, "Pool %s is closed for class %s: use that class, or another pool.", p.name, p.gate)
 	}

@@ -6,7 +6,6 @@ import (
 
 	"go4.org/netipx"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
 	"sdn.cozystack.io/address-controller/internal/drivers/ranges"
@@ -132,9 +131,8 @@ func (f poolFacts) check(attached *v1alpha1.IPAddress) error {
 			return driver.Problemf(ranges.ReasonOverlap, "MetalLB's pool %s has %s too: take it out of that pool, or exclude it here.", other.name, common)
 		}
 	}
-	if f.greedy != nil && f.parameters.Span.OverlapsPrefix(missingFamily(f.current.ips)) {
-		return driver.Problemf(ranges.ReasonServicesAttached, "With a second family in the class, MetalLB would give Service %s "+
-			"an IP that is not its own: set its ipFamilyPolicy to SingleStack first.", client.ObjectKeyFromObject(f.greedy))
+	if f.greedy != nil {
+		return secondFamilyProblem(f.greedy)
 	}
 	return nil
 }

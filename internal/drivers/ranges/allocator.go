@@ -78,12 +78,12 @@ func (a *allocator) open(class *v1alpha1.IPAddressClass, parameters Parameters) 
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	current := a.classes[class.Name]
-	if current != nil && current.generation == generationOf(class) && current.parameters.hosts.Equal(parameters.hosts) {
+	if current != nil && current.generation == generationOf(class) && current.parameters.Hosts.Equal(parameters.Hosts) {
 		return false
 	}
 	a.classes[class.Name] = &openClass{generationOf(class), parameters}
 	for _, family := range v1alpha1.FamilyDual.Expand() {
-		list := newFreeList(runsOf(parameters.hosts, family))
+		list := newFreeList(runsOf(parameters.Hosts, family))
 		for ip := range a.uses {
 			if list.has(ip) {
 				list.used++

@@ -38,7 +38,7 @@ func requestFor(class *v1alpha1.IPAddressClass, claim string) driver.Request {
 func TestAnIPCostsTheSameHoweverLargeOrFullTheRange(t *testing.T) {
 	g := NewWithT(t)
 	_, parsed := ranged(t, `addresses: ["2001:db8::/64"]`)
-	s, used, looks := newFreeList(runsOf(parsed.hosts, v1alpha1.FamilyIPv6)), sets.New[netip.Addr](), 0
+	s, used, looks := newFreeList(runsOf(parsed.Hosts, v1alpha1.FamilyIPv6)), sets.New[netip.Addr](), 0
 	take := func() netip.Addr {
 		ip, _ := s.take(func(ip netip.Addr) bool { looks++; return used.Has(ip) })
 		used.Insert(ip)
@@ -121,5 +121,5 @@ func TestAClaimKeepsItsTurnAndLosesAnExcludedIP(t *testing.T) {
 	_, parsed = ranged(t, `addresses: [192.0.2.2-192.0.2.3]`)
 	class.Generation++
 	a.open(class, parsed)
-	g.Expect(a.reserve(older)).To(Satisfy(parsed.hosts.Contains), "an edit that takes the IP out")
+	g.Expect(a.reserve(older)).To(Satisfy(parsed.Hosts.Contains), "an edit that takes the IP out")
 }

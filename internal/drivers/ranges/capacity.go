@@ -29,7 +29,7 @@ func (p *provisioner) CountCapacity(ctx context.Context, class *v1alpha1.IPAddre
 		if driver.IsFree(&addresses[i]) {
 			available[v1alpha1.FamilyOf(ip)]++
 		}
-		if !parameters.hosts.Contains(ip) && !counted.Has(ip) {
+		if !parameters.Hosts.Contains(ip) && !counted.Has(ip) {
 			counted.Insert(ip)
 			outside[v1alpha1.FamilyOf(ip)]++
 		}

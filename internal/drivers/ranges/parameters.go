@@ -16,13 +16,13 @@ import (
 
 // Parameters is a class's spec.parameters, understood.
 type Parameters struct {
-	// Outline is the ranges, and Span the ranges less the exclusions. hosts also lacks the network and broadcast addresses.
-	Outline, Span, hosts *netipx.IPSet
+	// Outline is the ranges, and Span the ranges less the exclusions. Hosts also lacks the network and broadcast addresses.
+	Outline, Span, Hosts *netipx.IPSet
 	// Settings are the load balancer's, and nil for a class that only allocates.
 	Settings json.RawMessage
 
 	excluded *netipx.IPSet
-	// subnetEnds are the network and broadcast addresses that hosts lacks.
+	// subnetEnds are the network and broadcast addresses that Hosts lacks.
 	subnetEnds []netip.Addr
 	// namesPool is set if the ranges are those of a pool of the admin's. They are empty until setRanges has them.
 	namesPool bool
@@ -109,10 +109,10 @@ func (p *Parameters) setRanges(included []v1alpha1.Range, unusable *netipx.IPSet
 	}
 	p.Outline = SetOf(included)
 	p.Span = Without(p.Outline, p.excluded)
-	p.hosts = Without(SetOf(hosts), p.excluded, unusable)
+	p.Hosts = Without(SetOf(hosts), p.excluded, unusable)
 
 	p.subnetEnds = nil
-	for _, run := range Without(p.Span, p.hosts, unusable).Ranges() {
+	for _, run := range Without(p.Span, p.Hosts, unusable).Ranges() {
 		for ip := run.From(); run.Contains(ip); ip = ip.Next() {
 			p.subnetEnds = append(p.subnetEnds, ip)
 		}

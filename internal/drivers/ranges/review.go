@@ -40,10 +40,10 @@ func (p *provisioner) ReviewAddress(ctx context.Context, address *v1alpha1.IPAdd
 	withheld := meta.FindStatusCondition(address.Status.Conditions, v1alpha1.ConditionWithheld)
 	outside := withheld != nil && withheld.Reason == v1alpha1.ReasonOutsideRanges
 	if parameters != nil {
-		outside = !parameters.hosts.Contains(address.IP())
+		outside = !parameters.Hosts.Contains(address.IP())
 	}
 	if outside {
-		review.Withheld = driver.Problemf(v1alpha1.ReasonOutsideRanges, "The ranges of class %s no longer have this IP, so the address is deleted "+
+		review.Withheld = driver.Problemf(v1alpha1.ReasonOutsideRanges, "Class %s does not hand out this IP from its ranges, so the address is deleted "+
 			"once it has no claim. To keep it in the class, remove its annotation %s.", address.Spec.ClassName, v1alpha1.CarvedAnnotation)
 	}
 	return review, nil

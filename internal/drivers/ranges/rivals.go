@@ -15,7 +15,7 @@ import (
 // maxRecordedRuns keeps the record far below the size that an object may have.
 const maxRecordedRuns = 4096
 
-// recordOf is never nil. It is empty for ranges that are too scattered, and then an accepted spec stands in for it.
+// recordOf is never nil. It is empty for ranges that are too scattered, and then the spec stands in for it while it is accepted.
 func recordOf(span *netipx.IPSet) []string {
 	record := []string{}
 	if runs := span.Ranges(); len(runs) <= maxRecordedRuns {
