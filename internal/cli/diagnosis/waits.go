@@ -43,7 +43,8 @@ func (x *explainer) diagnoseService(service *corev1.Service, claim *v1alpha1.IPA
 	case !named && len(ips) > 0:
 		x.Findings.add("Unclaimed", service, "kubectl ipaddr adopt "+kinds.NameOf(service)+" --class CLASS", "No claim of its own keeps its IP for it.")
 	case !named && x.Claims.Get(ledger.KeyOf(service)) != nil:
-		x.Findings.add(checkWaiting, service, fmt.Sprintf("kubectl annotate %s %s=%s", kinds.NameOf(service), v1alpha1.ServiceClaimAnnotation, service.Name),
+		x.Findings.add(checkWaiting, service,
+			fmt.Sprintf("kubectl annotate %s %s=%s", kinds.NameOf(service), v1alpha1.ServiceClaimAnnotation, service.Name),
 			"It has no IP, and does not name the claim that has its name.%s", x.warningOn(service))
 	case !named && source != "":
 		x.Findings.add(checkWaiting, service, fmt.Sprintf("kubectl annotate %s %s-", kinds.NameOf(service), source),

@@ -35,7 +35,8 @@ func (m *migration) noteWhatFollows(s *snapshot.Snapshot) {
 			"with this mark: kubectl annotate %s %s=true", m.pool.Name(), kinds.NameOf(m.class), v1alpha1.AutoClaimClassAnnotation)
 	}
 	m.Note("a Service that is created again gets its IP back only with its annotation %s: add that to your charts and manifests. "+
-		"One that names no claim, and pins an IP of the pool, asks for the pool or has a sharing key, gets no IP from it and no auto-claim.", v1alpha1.ServiceClaimAnnotation)
+		"One that names no claim, and pins an IP of the pool, asks for the pool or has a sharing key, gets no IP from it and no auto-claim.",
+		v1alpha1.ServiceClaimAnnotation)
 	m.Note("if a manifest or a chart defines pool %s, give it the new label, autoAssign and serviceAllocation too, or it will open the pool again.",
 		m.pool.Name())
 

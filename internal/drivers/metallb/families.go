@@ -26,7 +26,7 @@ func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, newFamily 
 	if err := lb.client.List(ctx, &list, client.MatchingLabels{GateLabel: gateOf(class)}); err != nil {
 		return nil, err
 	}
-	services := slices.DeleteFunc(list.Items, func(service corev1.Service) bool { return !prefersBoth(&service) || len(lb.PinnedIPs(&service)) != 1 })
+	services := slices.DeleteFunc(list.Items, func(s corev1.Service) bool { return !prefersBoth(&s) || len(lb.PinnedIPs(&s)) != 1 })
 	slices.SortFunc(services, func(a, b corev1.Service) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
