@@ -80,9 +80,10 @@ func (p *provisioner) ConfigureClass(ctx context.Context, class *v1alpha1.IPAddr
 // RemoveClass implements driver.ClassConfigurer.
 func (p *provisioner) RemoveClass(ctx context.Context, name string) error {
 	p.allocator.close(name)
-	_, err := p.balancer.ConfigureClass(ctx, name, &Parameters{Outline: &netipx.IPSet{}, Span: &netipx.IPSet{}})
-	if errors.As(err, new(*driver.Problem)) {
-		return nil // There is no class to report it on. A change to its addresses brings it back here.
+	status, err := p.balancer.ConfigureClass(ctx, name, &Parameters{Outline: &netipx.IPSet{}, Span: &netipx.IPSet{}})
+	// There is no class to report a Problem on. One that asks for no recheck ends with a change to the addresses, which comes back here.
+	if errors.As(err, new(*driver.Problem)) && status.RecheckAfter == 0 {
+		return nil
 	}
 	return err
 }
