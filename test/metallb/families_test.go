@@ -96,6 +96,29 @@ var _ = Describe("A PreferDualStack Service", inUse, func() {
 		Expect(k.StoredSince(since)).To(HaveEach(Or(Shows(ip1), Shows(ip1, "2001:db8::2"))))
 	})
 
+	DescribeTable("leaves no Service waiting whose IP MetalLB had in mind for it", func(finish func(*corev1.Service, *wiretap.Rule)) {
+		accepted(Class(Public).Ranged(`{addresses: [203.0.113.0/24, "2001:db8::1-2001:db8::9"], metallb: {}}`))
+		service := attached(auto(), ip1)
+		claimed(Claim(ns, "idle").Family(v1alpha1.FamilyIPv6), ipv6)
+		failure := rangeDriver.tap.Always(wiretap.Is("create ipaddresses").Containing("2001:db8"), wiretap.Fail)
+		setPolicy(service, prefer)
+		Eventually(k.Events).WithArguments(service, corev1.EventTypeNormal, "IPAllocated").Should(ContainElement(ContainSubstring(ipv6)))
+
+		owner := Service(ns, "owner").Using("idle").Families(corev1.IPFamilyPolicySingleStack, six).Obj
+		tenant.Create(owner)
+		k.AwaitWarning(owner, "AllocationFailed", ns+"/web")
+		finish(service, failure)
+		k.Await(owner, Shows(ipv6))
+
+		tenant.Edit(owner, func() { owner.Spec.Type = corev1.ServiceTypeClusterIP })
+		k.Await(owner, HaveField("ObjectMeta.Annotations", Not(HaveKey(HavePrefix("range.drivers.")))))
+	},
+		Entry("once it has its own", func(_ *corev1.Service, failure *wiretap.Rule) { failure.End() }),
+		Entry("once it is SingleStack again", func(service *corev1.Service, _ *wiretap.Rule) {
+			setPolicy(service, corev1.IPFamilyPolicySingleStack)
+		}),
+	)
+
 	It("keeps its IP when its class gets a second family, and its auto-claim widens", func() {
 		class := accepted(Class(Public).Ranged(onlyIPv4))
 		service := attached(auto().Families(prefer), ip1)

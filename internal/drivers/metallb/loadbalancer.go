@@ -72,7 +72,7 @@ func (lb *LoadBalancer) Setup(ctx context.Context, handle *driver.Handle) error 
 	lb.resync = func(class string) { handle.Resync(ctx, class) }
 	lb.written, lb.namedPools, lb.promised = map[string]bool{}, map[string]string{}, map[string]*netipx.IPSet{}
 	lb.guard = newGuard(mgr, watcher, lb.listPools)
-	return mgr.Add(lb.guard)
+	return errors.Join(mgr.Add(lb.guard), lb.setupRetries(mgr))
 }
 
 // CatchUp waits for the pools. If MetalLB is missing or closed to us, that shows on the classes that need it.

@@ -29,7 +29,7 @@ const (
 
 // Reads implements driver.Pinner.
 func (*LoadBalancer) Reads(key string) bool {
-	return key == GateLabel || key == MarkAnnotation || strings.HasPrefix(key, prefix) || strings.HasPrefix(key, oldPrefix)
+	return key == GateLabel || key == MarkAnnotation || key == retryAnnotation || strings.HasPrefix(key, prefix) || strings.HasPrefix(key, oldPrefix)
 }
 
 // IsPinned reports whether a Service is admitted to some class's pool.
@@ -47,6 +47,7 @@ func (lb *LoadBalancer) Pin(service *corev1.Service, addresses []*v1alpha1.IPAdd
 	delete(service.Annotations, MarkAnnotation)
 	delete(service.Labels, GateLabel)
 	if len(addresses) == 0 {
+		delete(service.Annotations, retryAnnotation)
 		return
 	}
 	// An address that was moved to another class stays in the pool of the old one.
