@@ -134,6 +134,20 @@ func TestWhoIsEntitledToAClaim(t *testing.T) {
 	needsBalancerClass := func(s *scene) { s.class.Status.LoadBalancerClass = "example.com/lb" }
 	hasBalancerClass := func(s *scene) { s.service.Obj.Spec.LoadBalancerClass = new("example.com/lb") }
 	refused := func(s *scene) { s.service.Annotated(refuseKey, "No.") }
+	prefers := func(s *scene) {
+		s.service.Families(corev1.IPFamilyPolicyPreferDualStack, corev1.IPv6Protocol, corev1.IPv4Protocol)
+	}
+	widening := func(s *scene) { s.arriving = []v1alpha1.Family{v1alpha1.FamilyIPv6} }
+	keyed := func(key string) step { return func(s *scene) { s.service.Annotated(shareKey, key) } }
+	holder := func(key string) step {
+		return func(s *scene) {
+			associate(s.addresses[0], other())
+			s.rival(other().Annotated(shareKey, key).Annotated(pinKey, ipv4), time.Second)
+		}
+	}
+	ownedByOther := func(s *scene) {
+		s.claim.OwnerReferences = []metav1.OwnerReference{{Kind: "Service", Name: "other", Controller: new(true)}}
+	}
 
 	for name, c := range map[string]struct {
 		steps []step
@@ -150,6 +164,16 @@ func TestWhoIsEntitledToAClaim(t *testing.T) {
 		"one family of a Dual claim":            {[]step{dual}, ipv4},
 		"a family that the claim lacks so far":  {[]step{needsBoth, func(s *scene) { s.claim.Spec.Family = v1alpha1.FamilyDual }}, "wait"},
 		"a family that the claim does not want": {[]step{needsBoth}, "AttachFailed: The Service needs an IPv6"},
+
+		"PreferDualStack, and a claim of one family":   {[]step{prefers}, ipv4},
+		"PreferDualStack, and a Dual claim":            {[]step{prefers, dual}, ipv6 + " " + ipv4},
+		"PreferDualStack, and a claim that widens":     {[]step{prefers, widening}, "wait"},
+		"PreferDualStack, attached, while that widens": {[]step{prefers, widening, attached}, ipv4},
+
+		"the holder's sharing key":   {[]step{keyed("dns"), holder("dns")}, ipv4},
+		"another sharing key":        {[]step{keyed("web"), holder("dns")}, "ClaimInUse: Claim web serves Service other, which does not have the same"},
+		"no key, beside one":         {[]step{holder("dns")}, "ClaimInUse: Claim web serves Service other, which does not have the same"},
+		"the key of a Service's own": {[]step{keyed("dns"), holder("dns"), ownedByOther}, "ClaimInUse: Claim web is deleted with Service other"},
 
 		"a claim in use": {[]step{func(s *scene) { associate(s.addresses[0], other()) }}, "ClaimInUse: Claim web serves Service other."},
 		"a Dual claim whose other address is in use": {

@@ -60,6 +60,14 @@ var _ = DescribeTable("An installation takes a tenant from claim to release, and
 		func() string { return Documented("With kustomize")[0] }, func() string { return "make undeploy" }),
 )
 
+var _ = It("The chart's switch keepAttached installs the policy in the version that the cluster has", func(ctx context.Context) {
+	Expect(controlplane.Tool(ctx, "helm")).To(BeAnExistingFile())
+	c := install("helm install addresses dist/chart -n addresses --create-namespace --set keepAttached.enabled=true")
+	c.AwaitKeepAttached(true)
+	run(c, "helm upgrade addresses dist/chart -n addresses --set keepAttached.enabled=false")
+	c.AwaitKeepAttached(false)
+})
+
 // expectRestricted has Pod Security admission judge a Deployment's pod.
 func expectRestricted(c *Cluster, deployment *appsv1.Deployment) {
 	GinkgoHelper()

@@ -21,14 +21,15 @@ func (c *Cluster) InstallKeepAttached() (remove func()) {
 		bundle = "dist/keep-attached.yaml"
 	}
 	c.Shell("apply", "-f", bundle)
-	c.awaitCarryOver(gomega.BeTrue())
+	c.AwaitKeepAttached(true)
 	return func() {
 		c.Shell("delete", "-f", bundle)
-		c.awaitCarryOver(gomega.BeFalse())
+		c.AwaitKeepAttached(false)
 	}
 }
 
-func (c *Cluster) awaitCarryOver(matcher gomega.OmegaMatcher) {
+// AwaitKeepAttached waits until that policy is in force, or no longer is.
+func (c *Cluster) AwaitKeepAttached(inForce bool) {
 	ginkgo.GinkgoHelper()
 	probe := fixtures.Service(c.Namespace(), "probe").ClusterIP().Using("probe").Annotated(v1alpha1.ServiceAutoClaimedAnnotation, "probe").Obj
 	c.Create(probe)
@@ -38,5 +39,5 @@ func (c *Cluster) awaitCarryOver(matcher gomega.OmegaMatcher) {
 		reset.Annotations = nil
 		err := c.Client.Update(context.Background(), reset, client.DryRunAll)
 		return len(reset.Annotations) > 0, err
-	}).Should(matcher)
+	}).Should(gomega.Equal(inForce))
 }

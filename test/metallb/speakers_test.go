@@ -75,6 +75,20 @@ var _ = Describe("A class's pool", inUse, func() {
 		}),
 	)
 
+	It("is mended if an earlier version has cut an exclusion out of it, too narrow for the aggregation length", func() {
+		class := accepted(Class(Public).Ranged(`{addresses: [203.0.113.0/24], exclude: [203.0.113.128/25], metallb: {advertise: BGP}}`))
+		web := attached(Service(ns, "web").Annotated(v1alpha1.ServiceClassAnnotation, Public), ip1)
+		check := keeps(web, ip1)
+		rangeDriver.stop()
+		patchPool("range-public", `{"spec": {"addresses": ["203.0.113.0/25"]}}`)
+		metalLBObject("BGPAdvertisement", "all", `{aggregationLength: 24}`)
+		rangeDriver.start(false)
+		Eventually(poolField).WithArguments("range-public", ".spec.addresses[*]").Should(Equal("203.0.113.0/24"))
+		k.Await(class, Says(v1alpha1.ConditionAccepted, driver.ReasonAccepted))
+		awaitMetalLB()
+		check()
+	})
+
 	It("is not announced twice with different preferences", func() {
 		node("192.0.2.1")
 		metalLBObject("BGPAdvertisement", "all", `{localPref: 100}`)
