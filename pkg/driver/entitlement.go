@@ -96,7 +96,7 @@ func (d Driver) fit(f claimFacts, service *corev1.Service) (Attachment, error) {
 	if err == nil || len(addresses) < 2 || !prefersBoth(service) {
 		return attachment, err
 	}
-	// A second IP that cannot be attached does not cost the Service its first.
+	// If the second IP cannot be attached, the Service keeps its first, provided that the backend can serve it with one.
 	kept := slices.DeleteFunc(slices.Clone(addresses), func(a *v1alpha1.IPAddress) bool { return !d.hasAddress(service, a) })
 	if len(kept) != 1 {
 		return Attachment{}, err

@@ -159,6 +159,29 @@ var _ = Describe("A PreferDualStack Service", inUse, func() {
 		k.Await(class, Says(v1alpha1.ConditionAccepted, ranges.ReasonServicesAttached, ns+"/web"))
 	})
 
+	DescribeTable("keeps its class from getting a second family whose one address is", func(takeIt func()) {
+		class := accepted(Class(Public).Ranged(onlyIPv4))
+		service := attached(auto().Families(prefer), ip1)
+		check := keeps(service, ip1)
+		takeIt()
+		k.Await(Claim(ns, "other").Obj, BoundWith(ipv6))
+		k.Await(class, Says(v1alpha1.ConditionAccepted, ranges.ReasonServicesAttached, ns+"/web"))
+		Expect(configuration()).NotTo(ContainSubstring("2001:db8"))
+		check()
+	},
+		Entry("made for another claim", func() {
+			other := Claim(ns, "other").Family(v1alpha1.FamilyIPv6).Obj
+			tenant.Create(other)
+			k.Create(Address(ipv6).BoundTo(other).Obj)
+		}),
+		Entry("awaited by another claim", func() {
+			other := Claim(ns, "other").Family(v1alpha1.FamilyIPv6).Obj
+			tenant.Create(other)
+			k.Await(other, Stamped(ranges.Name))
+			k.Create(Address(ipv6).Obj)
+		}),
+	)
+
 	It("with a claim that would not widen keeps its IP when the admin's own pool gets a second family", func() {
 		foreignPool("203.0.113.0/24")
 		patchPool("old", closePool)
@@ -166,8 +189,17 @@ var _ = Describe("A PreferDualStack Service", inUse, func() {
 		claim := claimed(Claim(ns, "web"), ip1)
 		service := attached(Service(ns, "web").Using("web").Families(prefer), ip1)
 		check := keeps(service, ip1)
+
+		By("adding an address that the pool lacks, which no Service can use yet")
+		early := Address(ipv6).Obj
+		k.Create(early)
+		k.Await(early, Unclaimed())
+		claimed(Claim(ns, "marker"), ip2)
+		k.Await(class, HaveField("Status.Capacity.IPv4.Free", "252"))
+		Expect(class.Status.Capacity.IPv6).To(BeNil())
+
 		patchPool("old", `{"spec": {"addresses": ["203.0.113.0/24", "2001:db8::/64"]}}`)
-		k.Await(class, Says(v1alpha1.ConditionAccepted, ranges.ReasonServicesAttached, ns+"/web", "SingleStack"))
+		k.Await(class, Says(v1alpha1.ConditionAccepted, ranges.ReasonServicesAttached, ns+"/web", "SingleStack", "Do so soon"))
 
 		tenant.Edit(claim, func() { claim.Spec.Family = v1alpha1.FamilyDual })
 		k.Edit(class, func() { class.Labels = map[string]string{"try": "again"} })

@@ -4,6 +4,7 @@ package packets
 
 import (
 	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -12,7 +13,7 @@ import (
 	"sdn.cozystack.io/address-controller/test/lab"
 )
 
-var _ = It("No connection fails when Services turn PreferDualStack, stop sharing, or have their labels reset", func() {
+var _ = It("No connection fails when Services turn PreferDualStack, get a second family, stop sharing, or have their labels reset", func() {
 	const (
 		dual, widening, shared = ip1, ip2, ip3
 		narrow, written        = "203.0.113.65", "203.0.113.66"
@@ -20,7 +21,7 @@ var _ = It("No connection fails when Services turn PreferDualStack, stop sharing
 	)
 	l.InstallKeepAttached()
 	accepted(Class(Public).AutoClaim().Ranged(bothFamilies))
-	accepted(Class("four").Ranged(`{addresses: [203.0.113.64/28], metallb: {}}`))
+	four := accepted(Class("four").Ranged(`{addresses: [203.0.113.64/28], metallb: {}}`))
 	blue := func(name string) ServiceBuilder { return Service(ns, name).Selecting(lab.Blue) }
 	create := func(builder ServiceBuilder, ip string) *corev1.Service {
 		GinkgoHelper()
@@ -35,7 +36,7 @@ var _ = It("No connection fails when Services turn PreferDualStack, stop sharing
 		create(blue("narrow").Annotated(v1alpha1.ServiceClassAnnotation, "four"), narrow),
 	}
 	// MetalLB would give this one nothing, so the driver writes its status.
-	create(blue("written").Annotated(v1alpha1.ServiceClassAnnotation, "four").
+	unserved := create(blue("written").Annotated(v1alpha1.ServiceClassAnnotation, "four").
 		Families(corev1.IPFamilyPolicyPreferDualStack, corev1.IPv6Protocol), written)
 	claimed(Claim(ns, "shared"), shared)
 	sharing := func(name string) ServiceBuilder {
@@ -45,6 +46,9 @@ var _ = It("No connection fails when Services turn PreferDualStack, stop sharing
 	udp.Obj.Spec.Ports[0].Protocol = corev1.ProtocolUDP
 	create(udp, shared)
 	tcp := create(sharing("tcp"), shared)
+	third := sharing("third")
+	third.Obj.Spec.Ports[0].Port = 8053
+	create(third, shared)
 	client := l.Connect(lab.Answers{dual: lab.Blue, widening: lab.Blue, shared: lab.Blue, narrow: lab.Blue, written: lab.Blue})
 
 	client.Undisturbed("turn PreferDualStack", func() {
@@ -53,6 +57,17 @@ var _ = It("No connection fails when Services turn PreferDualStack, stop sharing
 		}
 		l.Await(turning[0], Shows(dual, ipv6))
 		l.Await(turning[1], Shows(widening, widened))
+	})
+	client.Undisturbed("give a class its second family", func() {
+		l.Edit(four, func() {
+			ClassBuilder{Obj: four}.Ranged(`{addresses: [203.0.113.64/28, "2001:db8:4::/64"], metallb: {}}`)
+		})
+		l.Await(turning[2], HaveField("Status.LoadBalancer.Ingress", HaveLen(2)))
+		l.Await(unserved, HaveField("Status.LoadBalancer.Ingress", HaveLen(2)))
+	})
+	client.Undisturbed("take the key off a sharer", func() {
+		tenant.Edit(third.Obj, func() { delete(third.Obj.Annotations, "metallb.io/allow-shared-ip") })
+		l.Await(third.Obj, Shows())
 	})
 	client.Undisturbed("delete the associated one of two sharers", func() {
 		l.Check(Address(shared).Obj, AttachedTo(udp.Obj))

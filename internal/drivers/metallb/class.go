@@ -91,7 +91,7 @@ func (lb *LoadBalancer) planPool(ctx context.Context, reader client.Reader, clas
 	case f.settings != nil && f.settings.Pool != "":
 		plan := f.planNamed(class, f.others.named(f.settings.Pool))
 		if plan.problem == nil {
-			err = lb.checkNamedFamilies(ctx, class, f.parameters, &plan)
+			err = lb.checkNamedFamilies(ctx, class, f, &plan)
 		}
 		return plan, err
 	case f.current == nil && f.settings == nil && lb.namedPoolOf(class) != "":
@@ -110,7 +110,7 @@ func (lb *LoadBalancer) planPool(ctx context.Context, reader client.Reader, clas
 	if plan.inForce {
 		offered = ranges.Union(f.parameters.Hosts, ranges.Without(plan.used, f.parameters.Span))
 	}
-	if f.greedy, err = lb.findGreedy(ctx, class, missingFamily(f.current.ips), offered); err != nil {
+	if f.greedy, err = lb.findGreedy(ctx, class, f, missingFamily(f.current.ips), offered); err != nil {
 		return poolPlan{}, err
 	}
 	return f.plan(), nil

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"math/big"
-	"net/netip"
 	"slices"
 
 	"go4.org/netipx"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"sdn.cozystack.io/address-controller/api/v1alpha1"
@@ -20,8 +21,10 @@ import (
 // In a pool of both families, a PreferDualStack Service needs an IP of each. So a class gets a second family
 // only if all such Services would get that IP from their claims.
 
-// findGreedy returns a PreferDualStack Service of the class that would not, or nil. Offered are all IPs that the class would hand out.
-func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, newFamily netip.Prefix, offered *netipx.IPSet) (*corev1.Service, error) {
+// findGreedy returns a PreferDualStack Service of the class that would not, or nil. Offered are the IPs of the class, free or not.
+func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, f poolFacts, family v1alpha1.Family,
+	offered *netipx.IPSet,
+) (*corev1.Service, error) {
 	var list corev1.ServiceList
 	if err := lb.client.List(ctx, &list, client.MatchingLabels{GateLabel: gateOf(class)}); err != nil {
 		return nil, err
@@ -30,23 +33,64 @@ func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, newFamily 
 	slices.SortFunc(services, func(a, b corev1.Service) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
+	var claims v1alpha1.IPAddressClaimList
+	if err := lb.client.List(ctx, &claims, client.MatchingFields{v1alpha1.AddressClassField: class}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
 
-	var family netipx.IPSetBuilder
-	family.AddPrefix(newFamily)
-	enoughForAll := ranges.Size(ranges.Common(offered, ranges.Build(&family))).Cmp(big.NewInt(int64(len(services)))) >= 0
+	free, holders := takeStock(family, offered, f.addresses)
+	// Claims that ask for the family already are served before those that are yet to widen.
+	needy := sets.New[client.ObjectKey]()
+	for i := range claims.Items {
+		if slices.Contains(claims.Items[i].Spec.Family.Expand(), family) {
+			needy.Insert(client.ObjectKeyFromObject(&claims.Items[i]))
+		}
+	}
+	for i := range services {
+		needy.Insert(claimKey(&services[i]))
+	}
+	enoughForAll := free.Cmp(big.NewInt(int64(needy.Difference(holders).Len()))) >= 0
+
 	for i := range services {
 		service, claim := &services[i], &v1alpha1.IPAddressClaim{}
-		key := client.ObjectKey{Namespace: service.Namespace, Name: service.Annotations[v1alpha1.ServiceClaimAnnotation]}
-		if err := lb.client.Get(ctx, key, claim); client.IgnoreNotFound(err) != nil {
+		if err := lb.client.Get(ctx, claimKey(service), claim); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
-		claimWidens := claim.Spec.Family == v1alpha1.FamilyDual || metav1.IsControlledBy(claim, service)
+		isDual := claim.Spec.Family == v1alpha1.FamilyDual
+		hasIt := isDual && holders.Has(claimKey(service))
+		getsIt := enoughForAll && (isDual || metav1.IsControlledBy(claim, service))
 		takesTwo := len(service.Spec.IPFamilies) == 2 && len(ownPins(service)) == 0
-		if !enoughForAll || !claimWidens || !takesTwo {
+		if !takesTwo || !hasIt && !getsIt {
 			return service, nil
 		}
 	}
 	return nil, nil
+}
+
+// takeStock counts the offered IPs of a family that any claim could get, and returns the claims that have an address of that family.
+func takeStock(family v1alpha1.Family, offered *netipx.IPSet, addresses []v1alpha1.IPAddress) (*big.Int, sets.Set[client.ObjectKey]) {
+	var free netipx.IPSetBuilder
+	free.AddPrefix(allOf(family))
+	free.Intersect(offered)
+	holders := sets.New[client.ObjectKey]()
+	for i := range addresses {
+		address := &addresses[i]
+		if address.Family() != family {
+			continue
+		}
+		ref := address.Spec.ClaimRef
+		if ref != nil && address.Status.Phase != v1alpha1.AddressReleased {
+			holders.Insert(client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name})
+		}
+		if ref != nil || address.DeletionTimestamp != nil || meta.IsStatusConditionTrue(address.Status.Conditions, v1alpha1.ConditionWithheld) {
+			free.Remove(address.IP())
+		}
+	}
+	return ranges.Size(ranges.Build(&free)), holders
+}
+
+func claimKey(service *corev1.Service) client.ObjectKey {
+	return client.ObjectKey{Namespace: service.Namespace, Name: service.Annotations[v1alpha1.ServiceClaimAnnotation]}
 }
 
 func secondFamilyProblem(greedy *corev1.Service) *driver.Problem {
@@ -56,22 +100,24 @@ func secondFamilyProblem(greedy *corev1.Service) *driver.Problem {
 
 // checkNamedFamilies is for a pool of the admin's, which the driver cannot keep from getting a second family. It refuses
 // the class instead. The class's capacity then goes on reporting one family, and with that checkGreedy leaves the Services their IPs.
-func (lb *LoadBalancer) checkNamedFamilies(ctx context.Context, name string, parameters *ranges.Parameters, plan *poolPlan) error {
+func (lb *LoadBalancer) checkNamedFamilies(ctx context.Context, name string, f poolFacts, plan *poolPlan) error {
 	var class v1alpha1.IPAddressClass
 	if err := lb.client.Get(ctx, client.ObjectKey{Name: name}, &class); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	hasIPv4, hasIPv6 := class.Status.Capacity.Of(v1alpha1.FamilyIPv4) != nil, class.Status.Capacity.Of(v1alpha1.FamilyIPv6) != nil
-	if hasIPv4 == hasIPv6 || !hasBothFamilies(parameters.Hosts) {
+	if hasIPv4 == hasIPv6 || !hasBothFamilies(f.parameters.Hosts) {
 		return nil
 	}
-	newFamily := allIPv4
+	newFamily := v1alpha1.FamilyIPv4
 	if hasIPv4 {
-		newFamily = allIPv6
+		newFamily = v1alpha1.FamilyIPv6
 	}
-	greedy, err := lb.findGreedy(ctx, name, newFamily, parameters.Hosts)
+	greedy, err := lb.findGreedy(ctx, name, f, newFamily, f.parameters.Hosts)
 	if greedy != nil {
-		plan.problem, plan.recheck = secondFamilyProblem(greedy), true
+		problem := secondFamilyProblem(greedy)
+		problem.Message += " Do so soon: MetalLB keeps trying, and if its controller restarts meanwhile, it is slow to serve any Service."
+		plan.problem, plan.recheck = problem, true
 	}
 	return err
 }

@@ -79,7 +79,7 @@ func (f poolFacts) plan() poolPlan {
 		used.AddSet(f.current.used)
 	}
 	if f.greedy != nil {
-		used.RemovePrefix(missingFamily(f.current.ips))
+		used.RemovePrefix(allOf(missingFamily(f.current.ips)))
 		plan.recheck = true
 	}
 	plan.used = ranges.Build(&used)
@@ -137,12 +137,19 @@ func (f poolFacts) check(attached *v1alpha1.IPAddress) error {
 	return nil
 }
 
-// missingFamily returns all IPs of the family that a set of one family lacks.
-func missingFamily(ips *netipx.IPSet) netip.Prefix {
+// missingFamily returns the family that a set of one family lacks.
+func missingFamily(ips *netipx.IPSet) v1alpha1.Family {
 	if ips.OverlapsPrefix(allIPv4) {
-		return allIPv6
+		return v1alpha1.FamilyIPv6
 	}
-	return allIPv4
+	return v1alpha1.FamilyIPv4
+}
+
+func allOf(family v1alpha1.Family) netip.Prefix {
+	if family == v1alpha1.FamilyIPv4 {
+		return allIPv4
+	}
+	return allIPv6
 }
 
 func hasBothFamilies(ips *netipx.IPSet) bool {

@@ -5,15 +5,15 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-
-	"sdn.cozystack.io/address-controller/internal/kube"
 )
 
 // MetalLB sets some IP of the second family aside for a greedy Service, even though the admission policy refuses
@@ -26,7 +26,8 @@ const retryAnnotation = "range.drivers.local.sdn.cozystack.io/retried-at"
 func (lb *LoadBalancer) setupRetries(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).Named("retry").
 		Watches(&corev1.Service{}, handler.Funcs{UpdateFunc: lb.enqueueWaiting}).
-		Complete(kube.Adapt(reconcile.Func(lb.retry), kube.ReconcileTimeout))
+		WithOptions(controller.Options{ReconciliationTimeout: time.Minute}).
+		Complete(reconcile.Func(lb.retry))
 }
 
 // enqueueWaiting adds the Services that wait in a pool, when another there stops being greedy.
@@ -50,9 +51,13 @@ func (lb *LoadBalancer) retry(ctx context.Context, request ctrl.Request) (ctrl.R
 	if err := lb.client.Get(ctx, request.NamespacedName, service); err != nil || !lb.isWaiting(service) {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	return ctrl.Result{}, kube.Patch(ctx, lb.client, service, func() {
-		metav1.SetMetaDataAnnotation(&service.ObjectMeta, retryAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
-	})
+	patch := client.MergeFromWithOptions(service.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	metav1.SetMetaDataAnnotation(&service.ObjectMeta, retryAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
+	err := lb.client.Patch(ctx, service, patch)
+	if apierrors.IsConflict(err) {
+		return ctrl.Result{}, nil // The other write does as well as this one.
+	}
+	return ctrl.Result{}, client.IgnoreNotFound(err)
 }
 
 func (lb *LoadBalancer) isPinnedAndGreedy(service *corev1.Service) bool {

@@ -26,6 +26,10 @@ func (p *provisioner) CountCapacity(ctx context.Context, class *v1alpha1.IPAddre
 	counted := sets.New[netip.Addr]()
 	for i := range addresses {
 		ip := addresses[i].IP()
+		// No Service can use an address that the admin's own pool lacks.
+		if parameters.namesPool && !parameters.Outline.Contains(ip) {
+			continue
+		}
 		if driver.IsFree(&addresses[i]) {
 			available[v1alpha1.FamilyOf(ip)]++
 		}
