@@ -194,6 +194,25 @@ var _ = Describe("migrate", inUse, func() {
 		expectMigrated()
 	})
 
+	It("links a Service again whose operator removes the annotation, and names the operator if that goes on", func(ctx context.Context) {
+		service := serve(Service(ns, "owned"))
+		reset := operator(service, nil)
+		annotated := "service/owned -n " + ns + " annotated"
+		always := &onLine{text: annotated}
+		var resetAgain func()
+		resetAgain = func() {
+			reset()
+			always.do = resetAgain
+		}
+		always.do = resetAgain
+		Expect(ipaddrAs(ctx, k, command, always)).To(exits(1, "service/owned", "have its owner set that to owned"))
+
+		By("following that advice")
+		operator(service, map[string]string{v1alpha1.ServiceClaimAnnotation: "owned"})()
+		Expect(ipaddr(command)).To(exits(0))
+		expectNoStatusChanged()
+	})
+
 	It("does not give an idle claim to the Service that got its IP while the pool was open again", func() {
 		former := serve(Service(ns, "former"))
 		Expect(ipaddr(command)).To(exits(0, "Claim former is to keep [203.0.113.0] for service/former"))

@@ -41,7 +41,7 @@ func (r *rounds) next(ctx context.Context) (finished bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	found := r.survey(s, r.refused)
+	found := r.survey(s)
 	if report := fmt.Sprintf("%d of %d Services are under a claim.", len(found.done), found.total); report != r.lastReport && !r.isDryRun() {
 		r.lastReport = report
 		r.progress("%s", report)

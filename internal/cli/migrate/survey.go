@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -40,7 +39,7 @@ func (g group) String() string {
 	return strings.Join(names, " and ")
 }
 
-func (m *migration) survey(s *snapshot.Snapshot, refused map[types.UID]error) survey {
+func (r *rounds) survey(s *snapshot.Snapshot) survey {
 	var found survey
 	// A claim that any Service names, even a missing one, is not for another to have.
 	named := sets.New[ledger.Key]()
@@ -48,16 +47,16 @@ func (m *migration) survey(s *snapshot.Snapshot, refused map[types.UID]error) su
 		key, _ := snapshot.ClaimNamedBy(&s.AllServices[i])
 		named.Insert(key)
 	}
-	for _, g := range m.groups(s) {
+	for _, g := range r.groups(s) {
 		found.total += len(g)
-		if err := refused[g[0].UID]; err != nil {
+		if err := r.refused[g[0].UID]; err != nil {
 			found.refusals = append(found.refusals, err)
 			continue
 		}
 		var adoption *manage.Adoption
-		err := m.check(s, g)
-		if err == nil && !m.isLinked(s, g) {
-			adoption, err = m.plan(s, g, named)
+		err := r.check(s, g)
+		if err == nil && !r.isLinked(s, g) {
+			adoption, err = r.plan(s, g, named)
 		}
 		switch {
 		case err != nil:
@@ -65,7 +64,7 @@ func (m *migration) survey(s *snapshot.Snapshot, refused map[types.UID]error) su
 		case adoption != nil:
 			named.Insert(ledger.KeyOf(adoption.Claim))
 			found.toLink = append(found.toLink, adoption)
-		case slices.ContainsFunc(g, func(service *corev1.Service) bool { return !m.pool.Admits(service) }):
+		case slices.ContainsFunc(g, func(service *corev1.Service) bool { return !r.pool.Admits(service) }):
 			found.unlabelled = append(found.unlabelled, g...)
 		default:
 			found.done = append(found.done, g...)
@@ -143,22 +142,27 @@ func listsAll(claim *v1alpha1.IPAddressClaim, ips []netip.Addr) bool {
 	})
 }
 
-func (m *migration) plan(s *snapshot.Snapshot, g group, named sets.Set[ledger.Key]) (*manage.Adoption, error) {
+func (r *rounds) plan(s *snapshot.Snapshot, g group, named sets.Set[ledger.Key]) (*manage.Adoption, error) {
 	for _, service := range g {
 		if key, _ := snapshot.ClaimNamedBy(service); len(validation.IsDNS1123Subdomain(key.Name)) == 0 {
-			return manage.PlanAdoption(s, g, m.class, key.Name)
+			return manage.PlanAdoption(s, g, r.class, key.Name)
 		}
 	}
-	// An open pool can give an idle claim's IP to any Service, and the claim may be meant for another.
 	for _, ip := range snapshot.IngressIPs(g...) {
 		for _, address := range s.AddressesByIP[ip] {
-			if claim := s.ClaimOf(address); claim != nil && claim.Namespace == g[0].Namespace {
+			switch claim := s.ClaimOf(address); {
+			case claim == nil || claim.Namespace != g[0].Namespace:
+			case r.linked.Has(g[0].UID):
+				// Something has removed the annotation that this run wrote.
+				return manage.PlanAdoption(s, g, r.class, claim.Name)
+			default:
+				// An open pool can give an idle claim's IP to any Service, and the claim may be meant for another.
 				return nil, fmt.Errorf("it has %s, which is claim %s's, and does not name that claim: if it should have the IP, give it "+
 					"the annotation %s=%s, and otherwise delete it, and create it again afterwards", ip, claim.Name, v1alpha1.ServiceClaimAnnotation, claim.Name)
 			}
 		}
 	}
-	return manage.PlanAdoption(s, g, m.class, newClaimName(s, g, named))
+	return manage.PlanAdoption(s, g, r.class, newClaimName(s, g, named))
 }
 
 // newClaimName returns a free name after the group's first Service, or that of the claim which an interrupted run made for it.
