@@ -117,9 +117,11 @@ type ServiceStep struct {
 // Writes reports whether the step creates, changes or annotates anything.
 func (s ServiceStep) Writes() bool { return s.Create != nil || s.Change != nil || s.Annotate }
 
-// Reattaches reports a step that puts the annotation back on a LoadBalancer Service, and so its IP (AUTO-7).
-func (s ServiceStep) Reattaches(service *corev1.Service) bool {
-	return s.Annotate && s.Create == nil && service.Spec.Type == corev1.ServiceTypeLoadBalancer
+// MayLoop reports a step that puts back an annotation which some program may remove again (AUTO-7).
+// Such a program resets the core's mark too. For a LoadBalancer, which has an IP to lose, any removal counts.
+func (s ServiceStep) MayLoop(service *corev1.Service) bool {
+	wasReset := !metav1.HasAnnotation(service.ObjectMeta, v1alpha1.ServiceAutoClaimedAnnotation)
+	return s.Annotate && s.Create == nil && (wasReset || service.Spec.Type == corev1.ServiceTypeLoadBalancer)
 }
 
 // AutoClaim decides what to do for a Service.

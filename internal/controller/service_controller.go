@@ -53,7 +53,7 @@ func (r *ServiceReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ct
 	}
 
 	// AUTO-7: do not go round and round with a program that removes the annotation.
-	if cachedStep.Reattaches(service) {
+	if cachedStep.MayLoop(service) {
 		if wait := r.rewrites.Wait(service); wait > 0 {
 			return ctrl.Result{RequeueAfter: wait}, nil
 		}
@@ -151,9 +151,8 @@ func (r *ServiceReconciler) autoClaim(ctx context.Context, service *corev1.Servi
 	if err == nil && step.Annotate {
 		err = r.annotate(ctx, service)
 	}
-	if err == nil && step.Reattaches(service) && r.rewrites.Note(service) {
-		r.recorder.Record(service, events.Warning(v1alpha1.ReasonMetadataReset,
-			kube.DescribeReset(service, "the annotation "+v1alpha1.ServiceClaimAnnotation)))
+	if err == nil && step.MayLoop(service) {
+		r.noteRewrite(service)
 	}
 	if kube.WasApplied(err) {
 		r.recorder.Record(service, step.Done)
@@ -166,6 +165,15 @@ func (r *ServiceReconciler) autoClaim(ctx context.Context, service *corev1.Servi
 			fmt.Sprintf("The API server refused the auto-claim, which will be tried again: %v", err)))
 	}
 	return err
+}
+
+// noteRewrite warns only a Service that has an IP to lose.
+func (r *ServiceReconciler) noteRewrite(service *corev1.Service) {
+	warningIsDue := r.rewrites.Note(service)
+	if warningIsDue && service.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		r.recorder.Record(service, events.Warning(v1alpha1.ReasonMetadataReset,
+			kube.DescribeReset(service, "the annotation "+v1alpha1.ServiceClaimAnnotation)))
+	}
 }
 
 // changeSpec writes under the resourceVersion at which the claim was judged.

@@ -25,6 +25,7 @@ func (c *Cluster) Ping(except ...string) {
 	ginkgo.GinkgoHelper()
 	c.sentinels.Do(c.createSentinels)
 	const unprotect = `{"metadata":{"finalizers":null}}`
+	const unname = `{"metadata":{"annotations":{"` + v1alpha1.ServiceClaimAnnotation + `":null}}}`
 	protected := gomega.HaveField("ObjectMeta.Finalizers", gomega.HaveLen(1))
 	named := metav1.ObjectMeta{Name: Sentinel}
 	namespaced := metav1.ObjectMeta{Namespace: Sentinel, Name: Sentinel}
@@ -32,8 +33,7 @@ func (c *Cluster) Ping(except ...string) {
 		{wiretap.Classes, &v1alpha1.IPAddressClass{ObjectMeta: named}, unprotect, protected},
 		{wiretap.Addresses, &v1alpha1.IPAddress{ObjectMeta: named}, unprotect, protected},
 		{wiretap.Claims, &v1alpha1.IPAddressClaim{ObjectMeta: namespaced}, unprotect, protected},
-		{wiretap.Services, &corev1.Service{ObjectMeta: namespaced}, `{"metadata":{"annotations":null}}`,
-			Annotated(v1alpha1.ServiceClaimAnnotation, Sentinel)},
+		{wiretap.Services, &corev1.Service{ObjectMeta: namespaced}, unname, Annotated(v1alpha1.ServiceClaimAnnotation, Sentinel)},
 	}, func(p probe) bool { return slices.Contains(except, p.resource) })
 	for _, p := range probes {
 		c.Must(c.Client.Patch(context.Background(), p.object, client.RawPatch(types.MergePatchType, []byte(p.damage))))

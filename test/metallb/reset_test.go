@@ -63,6 +63,18 @@ var _ = Describe("An operator that resets labels and annotations", inUse, func()
 		Entry("by the core, for an auto-claim", classOnly, func() OmegaMatcher { return Annotated(v1alpha1.ServiceClaimAnnotation, "db") }),
 	)
 
+	It("is answered ever more slowly too when its Service is no longer a LoadBalancer, but is not warned of a lost IP", func() {
+		service := create(classOnly)
+		tenant.Edit(service, func() { service.Spec.Type = corev1.ServiceTypeClusterIP })
+		reset, start := operator(service, classOnly), time.Now()
+		for range 5 {
+			reset()
+			k.Await(service, Annotated(v1alpha1.ServiceClaimAnnotation, "db"))
+		}
+		Expect(time.Since(start)).To(BeNumerically(">", 2*time.Second))
+		Expect(k.Events(service, corev1.EventTypeWarning, v1alpha1.ReasonMetadataReset)).To(BeEmpty())
+	})
+
 	Describe("under the policy that carries them over", Ordered, func() {
 		BeforeAll(func() { DeferCleanup(k.InstallKeepAttached()) })
 
