@@ -149,7 +149,8 @@ func expectScraped(ctx context.Context, prometheus promv1.API, pods []runningPod
 	Expect(query(`address_controller_held_ipaddresses{namespace="`+tenant+`"}`)).NotTo(BeEmpty(), "the tenant's namespace label is kept")
 
 	By("evaluating the alerts, none of which has cause")
+	alerts := append(AlertQueries(), MetalLBAlertQuery())
 	healthy := And(HaveField("Health", BeEquivalentTo(promv1.RuleHealthGood)), HaveField("State", "inactive"))
 	Eventually(func() (promv1.RulesResult, error) { return prometheus.Rules(ctx, nil) }).
-		Should(HaveField("Groups", HaveExactElements(HaveField("Rules", And(HaveLen(len(AlertQueries())), HaveEach(healthy))))))
+		Should(HaveField("Groups", HaveExactElements(HaveField("Rules", And(HaveLen(len(alerts)), HaveEach(healthy))))))
 }
