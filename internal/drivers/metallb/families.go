@@ -22,14 +22,17 @@ import (
 // only if all such Services would get that IP from their claims.
 
 // findGreedy returns a PreferDualStack Service of the class that would not, or nil. Offered are the IPs of the class, free or not.
-func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, f poolFacts, family v1alpha1.Family,
-	offered *netipx.IPSet,
+func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, family v1alpha1.Family,
+	offered *netipx.IPSet, addresses []v1alpha1.IPAddress,
 ) (*corev1.Service, error) {
 	var list corev1.ServiceList
 	if err := lb.client.List(ctx, &list, client.MatchingLabels{GateLabel: gateOf(class)}); err != nil {
 		return nil, err
 	}
 	services := slices.DeleteFunc(list.Items, func(s corev1.Service) bool { return !prefersBoth(&s) || len(lb.PinnedIPs(&s)) != 1 })
+	if len(services) == 0 {
+		return nil, nil
+	}
 	slices.SortFunc(services, func(a, b corev1.Service) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
@@ -38,7 +41,7 @@ func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, f poolFact
 		return nil, err
 	}
 
-	free, holders := takeStock(family, offered, f.addresses)
+	free, holders := takeStock(family, offered, addresses)
 	// Claims that ask for the family already are served before those that are yet to widen.
 	needy := sets.New[client.ObjectKey]()
 	for i := range claims.Items {
@@ -113,7 +116,7 @@ func (lb *LoadBalancer) checkNamedFamilies(ctx context.Context, name string, f p
 	if hasIPv4 {
 		newFamily = v1alpha1.FamilyIPv6
 	}
-	greedy, err := lb.findGreedy(ctx, name, f, newFamily, f.parameters.Hosts)
+	greedy, err := lb.findGreedy(ctx, name, newFamily, f.parameters.Hosts, f.addresses)
 	if greedy != nil {
 		problem := secondFamilyProblem(greedy)
 		problem.Message += " Do so soon: MetalLB keeps trying, and if its controller restarts meanwhile, it is slow to serve any Service."
