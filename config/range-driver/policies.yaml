@@ -75,7 +75,9 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: address-controller-range-pins
+  # Under a binding whose paramRef is for another kind, a policy refuses every Service. So a new paramKind takes a new
+  # name here, while the binding keeps its own: one write then changes both its policyName and its paramRef.
+  name: address-controller-range-ips
 spec:
   failurePolicy: Fail
   paramKind:
@@ -211,7 +213,7 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: address-controller-range-pins
 spec:
-  policyName: address-controller-range-pins
+  policyName: address-controller-range-ips
   validationActions: [Deny]
   paramRef:
     name: address-controller-range-pins

@@ -276,7 +276,7 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     app.kubernetes.io/name: address-controller
-  name: address-controller-range-pins
+  name: address-controller-range-ips
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -414,6 +414,6 @@ spec:
   paramRef:
     name: address-controller-range-pins
     parameterNotFoundAction: Allow
-  policyName: address-controller-range-pins
+  policyName: address-controller-range-ips
   validationActions:
   - Deny
