@@ -74,6 +74,34 @@ var _ = Describe("A PreferDualStack Service", inUse, func() {
 		Entry("with an auto-claim, which widens", usual, v1alpha1.Family(""), ip1, ipv6),
 	)
 
+	Context("with a Dual claim and its own pin of one IP", func() {
+		var service *corev1.Service
+		unpin := func() { tenant.Edit(service, func() { service.Spec.LoadBalancerIP = "" }) }
+
+		BeforeEach(func() {
+			accepted(Class(Public).Ranged(usual))
+			claimed(Claim(ns, "web").Family(v1alpha1.FamilyDual), ipv6, ip1)
+			builder := Service(ns, "web").Using("web")
+			builder.Obj.Spec.LoadBalancerIP = ip1
+			service = attached(builder, ip1)
+		})
+
+		It("keeps its IP if the pin goes first", func() {
+			check := keeps(service, ip1)
+			unpin()
+			setPolicy(service, prefer)
+			k.Await(service, Shows(ip1, ipv6))
+			check()
+		})
+
+		It("is told to remove the pin, and then gets both IPs", func() {
+			setPolicy(service, prefer)
+			k.AwaitWarning(service, driver.ReasonAttachFailed, "spec.loadBalancerIP", "remove that")
+			unpin()
+			k.Await(service, Shows(ip1, ipv6))
+		})
+	})
+
 	It("keeps its IP for as long as its auto-claim takes to widen, and meanwhile neither gets nor disturbs another's", func() {
 		accepted(Class(Public).Ranged(`{addresses: [203.0.113.0/24, "2001:db8::1-2001:db8::9"], metallb: {}}`))
 		service := attached(auto(), ip1)
