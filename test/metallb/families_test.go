@@ -205,10 +205,51 @@ var _ = Describe("A PreferDualStack Service", inUse, func() {
 		Entry("awaited by another claim", func() {
 			other := Claim(ns, "other").Family(v1alpha1.FamilyIPv6).Obj
 			tenant.Create(other)
-			k.Await(other, Stamped(ranges.Name))
+			k.AwaitWarning(other, ranges.ReasonRangeExhausted)
 			k.Create(Address(ipv6).Obj)
 		}),
 	)
+
+	DescribeTable("keeps its class from getting a second family whose one IP is in use without a claim:", func(use, add func()) {
+		class := accepted(Class(Public).Ranged(onlyIPv4))
+		use()
+		service := attached(auto().Families(prefer), ip1)
+		check := keeps(service, ip1)
+		add()
+		k.Await(class, Says(v1alpha1.ConditionAccepted, ranges.ReasonServicesAttached, ns+"/web"))
+		Expect(configuration()).NotTo(ContainSubstring("2001:db8"))
+		check()
+	},
+		Entry("a range, by a Node", func() { node(ipv6) }, func() {
+			k.Shell("patch", "ipclass", Public, "--type=merge", "-p", `{"spec": {"parameters": {"addresses": ["203.0.113.0/24", "2001:db8::1"]}}}`)
+		}),
+		Entry("an address, by a Service", func() { k.Create(withExternalIP(ns, ipv6)) }, func() { k.Create(Address(ipv6).Obj) }),
+	)
+
+	It("gets a second family whose one address is in use, if the admin allows that", func() {
+		accepted(Class(Public).Ranged(onlyIPv4))
+		node(ipv6)
+		service := attached(auto().Families(prefer), ip1)
+		check := keeps(service, ip1)
+		address := Address(ipv6).Obj
+		address.Annotations = map[string]string{v1alpha1.AllowInUseAnnotation: "true"}
+		k.Create(address)
+		k.Await(service, Shows(ip1, ipv6))
+		check()
+	})
+
+	It("whose Dual claim now names a missing class keeps its old class from getting a second family", func() {
+		class := accepted(Class(Public).Ranged(onlyIPv4))
+		claim := Claim(ns, "web").Family(v1alpha1.FamilyDual).Obj
+		tenant.Create(claim)
+		service := attached(Service(ns, "web").Using("web").Families(prefer), ip1)
+		check := keeps(service, ip1)
+		tenant.Edit(claim, func() { claim.Spec.ClassName = "typo" })
+		k.Await(claim, Says(v1alpha1.ConditionClassResolved, v1alpha1.ReasonClassNotFound))
+		awaitMetalLB()
+		reconfigure(class, usual, ranges.ReasonServicesAttached, ns+"/web")
+		check()
+	})
 
 	It("with a claim that would not widen keeps its IP when the admin's own pool gets a second family", func() {
 		foreignPool("203.0.113.0/24")

@@ -110,7 +110,7 @@ func (lb *LoadBalancer) planPool(ctx context.Context, reader client.Reader, clas
 	if plan.inForce {
 		offered = ranges.Union(f.parameters.Hosts, ranges.Without(plan.used, f.parameters.Span))
 	}
-	if f.greedy, err = lb.findGreedy(ctx, class, missingFamily(f.current.ips), offered, f.addresses); err != nil {
+	if f.greedy, err = lb.findGreedy(ctx, class, f, missingFamily(f.current.ips), offered); err != nil {
 		return poolPlan{}, err
 	}
 	return f.plan(), nil

@@ -22,8 +22,7 @@ import (
 // only if all such Services would get that IP from their claims.
 
 // findGreedy returns a PreferDualStack Service of the class that would not, or nil. Offered are the IPs of the class, free or not.
-func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, family v1alpha1.Family,
-	offered *netipx.IPSet, addresses []v1alpha1.IPAddress,
+func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, f poolFacts, family v1alpha1.Family, offered *netipx.IPSet,
 ) (*corev1.Service, error) {
 	var list corev1.ServiceList
 	if err := lb.client.List(ctx, &list, client.MatchingLabels{GateLabel: gateOf(class)}); err != nil {
@@ -41,7 +40,7 @@ func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, family v1a
 		return nil, err
 	}
 
-	free, holders := takeStock(family, offered, addresses)
+	free, holders := f.countFree(family, offered), f.holders(family)
 	// Claims that ask for the family already are served before those that are yet to widen.
 	needy := sets.New[client.ObjectKey]()
 	for i := range claims.Items {
@@ -61,7 +60,8 @@ func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, family v1a
 		}
 		isDual := claim.Spec.Family == v1alpha1.FamilyDual
 		hasIt := isDual && holders.Has(claimKey(service))
-		getsIt := enoughForAll && (isDual || metav1.IsControlledBy(claim, service))
+		isServed := claim.Status.ClassName == class && !meta.IsStatusConditionFalse(claim.Status.Conditions, v1alpha1.ConditionClassResolved)
+		getsIt := enoughForAll && isServed && (isDual || metav1.IsControlledBy(claim, service))
 		takesTwo := len(service.Spec.IPFamilies) == 2 && len(ownPins(service)) == 0
 		if !takesTwo || !hasIt && !getsIt {
 			return service, nil
@@ -70,26 +70,28 @@ func (lb *LoadBalancer) findGreedy(ctx context.Context, class string, family v1a
 	return nil, nil
 }
 
-// takeStock counts the offered IPs of a family that any claim could get, and returns the claims that have an address of that family.
-func takeStock(family v1alpha1.Family, offered *netipx.IPSet, addresses []v1alpha1.IPAddress) (*big.Int, sets.Set[client.ObjectKey]) {
+// countFree counts the offered IPs of a family that any claim could get.
+func (f poolFacts) countFree(family v1alpha1.Family, offered *netipx.IPSet) *big.Int {
+	if isEmpty(offered) {
+		return new(big.Int) // There may be no parameters then.
+	}
 	var free netipx.IPSetBuilder
 	free.AddPrefix(allOf(family))
 	free.Intersect(offered)
+	free.RemoveSet(f.parameters.Taken(f.addresses))
+	return ranges.Size(ranges.Build(&free))
+}
+
+// holders returns the claims that have an address of a family.
+func (f poolFacts) holders(family v1alpha1.Family) sets.Set[client.ObjectKey] {
 	holders := sets.New[client.ObjectKey]()
-	for i := range addresses {
-		address := &addresses[i]
-		if address.Family() != family {
-			continue
-		}
-		ref := address.Spec.ClaimRef
-		if ref != nil && address.Status.Phase != v1alpha1.AddressReleased {
+	for i := range f.addresses {
+		address := &f.addresses[i]
+		if ref := address.Spec.ClaimRef; ref != nil && address.Family() == family && address.Status.Phase != v1alpha1.AddressReleased {
 			holders.Insert(client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name})
 		}
-		if ref != nil || address.DeletionTimestamp != nil || meta.IsStatusConditionTrue(address.Status.Conditions, v1alpha1.ConditionWithheld) {
-			free.Remove(address.IP())
-		}
 	}
-	return ranges.Size(ranges.Build(&free)), holders
+	return holders
 }
 
 func claimKey(service *corev1.Service) client.ObjectKey {
@@ -116,7 +118,7 @@ func (lb *LoadBalancer) checkNamedFamilies(ctx context.Context, name string, f p
 	if hasIPv4 {
 		newFamily = v1alpha1.FamilyIPv6
 	}
-	greedy, err := lb.findGreedy(ctx, name, newFamily, f.parameters.Hosts, f.addresses)
+	greedy, err := lb.findGreedy(ctx, name, f, newFamily, f.parameters.Hosts)
 	if greedy != nil {
 		problem := secondFamilyProblem(greedy)
 		problem.Message += " Do so soon: MetalLB keeps trying, and if its controller restarts meanwhile, it is slow to serve any Service."

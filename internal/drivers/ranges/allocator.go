@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"go4.org/netipx"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/third_party/forked/golang/btree"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -126,6 +128,29 @@ func (a *allocator) count(pool poolKey) (total, unused *big.Int) {
 		return nil, nil
 	}
 	return new(big.Int).Set(list.size), new(big.Int).Sub(list.size, big.NewInt(list.used))
+}
+
+// taken returns the IPs that are in use, but for those whose one use is a free address among these.
+func (a *allocator) taken(addresses []v1alpha1.IPAddress) *netipx.IPSet {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var ips netipx.IPSetBuilder
+	for ip := range a.uses {
+		ips.Add(ip)
+	}
+	for i := range addresses {
+		address := &addresses[i]
+		// A new address has no phase yet, and may still lack the condition Withheld.
+		unclaimed := address.Spec.ClaimRef == nil && address.DeletionTimestamp == nil
+		withheld := meta.IsStatusConditionTrue(address.Status.Conditions, v1alpha1.ConditionWithheld) ||
+			a.uses[address.IP()] > 1 && address.Annotations[v1alpha1.AllowInUseAnnotation] != "true"
+		if unclaimed && !withheld {
+			ips.Remove(address.IP())
+		} else {
+			ips.Add(address.IP())
+		}
+	}
+	return Build(&ips)
 }
 
 // covers reports whether an IP is among those that a class now hands out.

@@ -57,6 +57,7 @@ func (p *provisioner) ConfigureClass(ctx context.Context, class *v1alpha1.IPAddr
 		return p.balancer.ConfigureClass(ctx, class.Name, nil)
 	}
 	parameters := p.validated
+	parameters.Taken = p.allocator.taken
 	status, err := p.balancer.ConfigureClass(ctx, class.Name, &parameters)
 	problem, _ := errors.AsType[*driver.Problem](err)
 	if err == nil || problem != nil && problem.Reason == ReasonPoolNotClosed {

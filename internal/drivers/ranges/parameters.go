@@ -20,6 +20,8 @@ type Parameters struct {
 	Outline, Span, Hosts *netipx.IPSet
 	// Settings are the load balancer's, and nil for a class that only allocates.
 	Settings json.RawMessage
+	// Taken returns the IPs that no claim of the class could get, given its addresses. It is set for a LoadBalancer's ConfigureClass.
+	Taken func(addresses []v1alpha1.IPAddress) *netipx.IPSet
 
 	excluded *netipx.IPSet
 	// subnetEnds are the network and broadcast addresses that Hosts lacks.
