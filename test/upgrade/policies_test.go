@@ -63,6 +63,18 @@ var _ = It("An upgrade or a rollback that stops after any policy or binding refu
 
 	By("rolling back")
 	applyOneByOne(released)
+	l.BashIn(released, Documented("Upgrade")[0])
+	l.RollOut()
+	l.BashIn(released, Documented("Roll back")[1])
+	expectGuarded()
+
+	By("upgrading again, after the release has taken on another range")
+	later := Class("later").Ranged(`{addresses: [203.0.113.128/25], metallb: {}}`).Obj
+	l.Create(later)
+	l.Await(later, Says(v1alpha1.ConditionAccepted, "Accepted"))
+	taking.Spec.ExternalIPs = []string{"203.0.113.129"}
+	l.BashIn(current, Documented("Upgrade")[0])
+	expectGuarded()
 })
 
 // policiesAndBindings returns those manifests of a checkout's bundles, in the order in which they are applied.
