@@ -49,23 +49,33 @@ var _ = It("An upgrade or a rollback that stops after any policy or binding refu
 		}
 	}
 
+	finishUpgrade, finishRollback := Documented("Upgrade")[3], Documented("Finish the rollback")[0]
+
+	By("finishing an upgrade too early")
+	l.BashIn(current, finishUpgrade)
+	expectGuarded()
+
 	By("upgrading")
 	applyOneByOne(current)
 	l.BashIn(current, Documented("Upgrade")[0])
 	l.RollOut()
 
 	By("deleting what the upgrade left over")
-	l.BashIn(current, Documented("Upgrade")[3])
+	l.BashIn(current, finishUpgrade)
 	expectGuarded()
 	left := l.Shell("get", "validatingadmissionpolicies,validatingadmissionpolicybindings",
 		"-l", "app.kubernetes.io/name=address-controller", "-o", "name")
 	Expect(strings.Fields(left)).To(HaveLen(len(policiesAndBindings(current))))
 
+	By("finishing a rollback too early")
+	l.BashIn(current, finishRollback)
+	expectGuarded()
+
 	By("rolling back")
 	applyOneByOne(released)
 	l.BashIn(released, Documented("Upgrade")[0])
 	l.RollOut()
-	l.BashIn(released, Documented("Roll back")[1])
+	l.BashIn(released, finishRollback)
 	expectGuarded()
 
 	By("upgrading again, after the release has taken on another range")

@@ -93,7 +93,7 @@ var _ = It("An upgrade and a rollback with Helm change nothing", func() {
 			--set policies.enabled=true,rangeDriver.enabled=true,monitoring.enabled=true,image.tag=released`))
 	u.step("helm upgrade", current, Documented("Upgrade")[1], core, driver)
 	Expect(u.Shell("get", "servicemonitors", "-A", "-o", "yaml")).To(And(ContainSubstring("authorization"), Not(ContainSubstring("bearerTokenFile"))))
-	u.step("helm rollback", released, Documented("Roll back")[0], core, driver)
+	u.step("helm rollback", released, Documented("Roll back")[0]+Documented("Finish the rollback")[0], core, driver)
 	u.step("helm upgrade again", current, Documented("Upgrade")[1], core, driver)
 	u.expectStillManaged()
 })
