@@ -30,6 +30,14 @@ func operator(service *corev1.Service, annotations map[string]string) (reset fun
 	}
 }
 
+// awaitNextSecond makes the next writer of an object its last in managedFields. The API server sorts those by whole
+// seconds and then by name, and it stores a write that changes only their order.
+func awaitNextSecond() {
+	GinkgoHelper()
+	now := time.Now().Unix()
+	Eventually(func() int64 { return time.Now().Unix() }).Should(BeNumerically(">", now))
+}
+
 var _ = Describe("An operator that resets labels and annotations", inUse, func() {
 	naming := map[string]string{v1alpha1.ServiceClaimAnnotation: "db"}
 	classOnly := map[string]string{v1alpha1.ServiceClassAnnotation: Public}
@@ -81,6 +89,7 @@ var _ = Describe("An operator that resets labels and annotations", inUse, func()
 		DescribeTable("changes nothing", func(annotations map[string]string) {
 			service := create(annotations)
 			check, reset := keeps(service, ip1), operator(service, annotations)
+			awaitNextSecond()
 			reset()
 			version := service.ResourceVersion
 			for range 5 {
