@@ -10,6 +10,7 @@ import (
 	"go4.org/netipx"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/third_party/forked/golang/btree"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -134,10 +135,8 @@ func (a *allocator) count(pool poolKey) (total, unused *big.Int) {
 func (a *allocator) taken(addresses []v1alpha1.IPAddress) *netipx.IPSet {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var ips netipx.IPSetBuilder
-	for ip := range a.uses {
-		ips.Add(ip)
-	}
+	// An IPSetBuilder would sort all of its IPs at each addition that follows a removal.
+	taken := sets.KeySet(a.uses)
 	for i := range addresses {
 		address := &addresses[i]
 		// A new address has no phase yet, and may still lack the condition Withheld.
@@ -145,10 +144,14 @@ func (a *allocator) taken(addresses []v1alpha1.IPAddress) *netipx.IPSet {
 		withheld := meta.IsStatusConditionTrue(address.Status.Conditions, v1alpha1.ConditionWithheld) ||
 			a.uses[address.IP()] > 1 && address.Annotations[v1alpha1.AllowInUseAnnotation] != "true"
 		if unclaimed && !withheld {
-			ips.Remove(address.IP())
+			taken.Delete(address.IP())
 		} else {
-			ips.Add(address.IP())
+			taken.Insert(address.IP())
 		}
+	}
+	var ips netipx.IPSetBuilder
+	for ip := range taken {
+		ips.Add(ip)
 	}
 	return Build(&ips)
 }
